@@ -1,0 +1,1 @@
+"""The statistics: registry entries and the array functions underneath them."""

@@ -1,0 +1,1 @@
+"""Data-generating processes and their truths."""

@@ -1,0 +1,129 @@
+"""Confidence intervals and estimates for parameters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.answers.base import Answer
+from simstudy.answers.tallies import Ragged, Tallies, interval_lengths, pivot_tallies, refuse_nan
+from simstudy.draw import value_of
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Intervals(Answer):
+    """Closed intervals for any number of parameters, none included.
+
+    `se` is the estimate's standard error before any selection. `pivot` takes the true values
+    and returns, for each, a quantity that is uniform if the method is right.
+    """
+
+    lower: ArrayLike
+    upper: ArrayLike
+    estimate: ArrayLike | None = None
+    se: ArrayLike | None = None
+    pivot: Callable[[Any], ArrayLike] | None = None
+
+    def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
+        value = value_of(self.target, truth)
+        pivot = None if self.pivot is None else self.pivot(value)
+        return self.lower, self.upper, value, self.estimate, self.se, pivot
+
+    @classmethod
+    def tally(cls, scores: Sequence[Any], alpha: float) -> Tallies:
+        lowers, uppers, truths, estimates, ses, pivots = zip(*scores, strict=True)
+        if any(lower is None for lower in lowers):
+            raise ValueError("the lower limit is None; an empty list means no interval")
+        lower = Ragged.of(lowers)
+        refuse_nan(lower.values, "the lower limit")
+        upper = _aligned(uppers, lower, "the upper limit")
+        truth = _aligned(truths, lower, "the truth")
+        return (
+            _interval_tallies(lower, upper, truth)
+            | _estimate_tallies(estimates, ses, lower)
+            | pivot_tallies(pivots)
+        )
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Estimates(Answer):
+    """Plain estimates. With standard errors they are also scored as normal intervals."""
+
+    estimate: ArrayLike
+    se: ArrayLike | None = None
+
+    def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
+        return self.estimate, self.se, value_of(self.target, truth)
+
+    @classmethod
+    def tally(cls, scores: Sequence[Any], alpha: float) -> Tallies:
+        from scipy.special import ndtr
+
+        estimates, ses, truths = zip(*scores, strict=True)
+        if any(estimate is None for estimate in estimates):
+            raise ValueError("the estimate is None")
+        estimate = Ragged.of(estimates)
+        truth = _aligned(truths, estimate, "the truth")
+        tallies = _estimate_tallies(estimates, ses, estimate) | {"truth": truth}
+        se = tallies.get("se")
+        if not isinstance(se, Ragged):
+            return tallies
+        if not np.array_equal(se.sizes, estimate.sizes):
+            raise ValueError("only some of the estimates have a standard error")
+        half = -NormalDist().inv_cdf(alpha / 2) * se.values
+        lower = Ragged(estimate.values - half, estimate.sizes)
+        upper = Ragged(estimate.values + half, estimate.sizes)
+        error = estimate.values - truth.values
+        with np.errstate(divide="ignore"):
+            z = np.divide(error, se.values, out=np.zeros_like(error), where=error != 0)
+        pivot = Ragged(ndtr(z), estimate.sizes)
+        return tallies | _interval_tallies(lower, upper, truth) | {"pivot": pivot}
+
+
+def _interval_tallies(lower: Ragged, upper: Ragged, truth: Ragged) -> Tallies:
+    covered = lower.sums((lower.values <= truth.values) & (truth.values <= upper.values))
+    length = interval_lengths(lower.values, upper.values)
+    count = lower.sizes.astype(np.float64)
+    return {
+        "count": count,
+        "covered": covered,
+        "infinite": lower.sums(np.isinf(length)),
+        "length": Ragged(length, lower.sizes),
+        "lower": lower,
+        "upper": upper,
+        "truth": truth,
+        "mean:fcr": (count - covered) / np.maximum(count, 1),
+        "mean:simultaneous_coverage": (covered == count).astype(np.float64),
+    }
+
+
+def _estimate_tallies(estimates: Sequence[Any], ses: Sequence[Any], layout: Ragged) -> Tallies:
+    tallies: Tallies = {}
+    for name, given in (("estimate", estimates), ("se", ses)):
+        present = np.array([value is not None for value in given])
+        if present.any():
+            sizes = layout.sizes * present
+            column = _aligned(given, Ragged(layout.values, sizes), f"the {name}")
+            if name == "estimate" and np.isinf(column.values).any():
+                raise ValueError("the estimate is infinite")
+            if name == "se" and (column.values < 0).any():
+                raise ValueError("the standard error is negative")
+            tallies[name] = column
+    return tallies
+
+
+def _aligned(lists: Sequence[Any], layout: Ragged, what: str) -> Ragged:
+    """One value for each interval. A single value serves all the intervals of its replication."""
+    column = Ragged.of(lists)
+    if not np.array_equal(column.sizes, layout.sizes):
+        wrong = (column.sizes != layout.sizes) & (column.sizes != 1)
+        if wrong.any():
+            given, needed = column.sizes[wrong][0], layout.sizes[wrong][0]
+            raise ValueError(f"{what} has {given} values for {needed} intervals")
+        repeats = np.repeat(np.where(column.sizes == 1, layout.sizes, 1), column.sizes)
+        column = Ragged(np.repeat(column.values, repeats), layout.sizes)
+    refuse_nan(column.values, what)
+    return column

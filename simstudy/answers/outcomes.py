@@ -1,0 +1,49 @@
+"""The truth that prediction sets are scored against."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.arrays import FloatArray, IntArray
+
+
+class Law(Protocol):
+    """The continuous law of the outcome at each test point."""
+
+    def cdf(self, values: FloatArray) -> FloatArray:
+        """P(Y_i <= values[i]) for each test point i. Values may be infinite."""
+
+    def quantile(self, level: float) -> FloatArray:
+        """Each test point's quantile."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Groups:
+    """Test point i belongs to group `index[i]`, which is drawn at `labels[index[i]]`."""
+
+    index: IntArray
+    labels: ArrayLike
+
+    @classmethod
+    def bins(cls, x: FloatArray, low: float, high: float, count: int = 20) -> "Groups":
+        """Equal bins from `low` to `high`. Points outside join the nearest bin."""
+        width = (high - low) / count
+        index = np.clip((x - low) / width, 0, count - 1).astype(np.intp)
+        return cls(index, low + width * (np.arange(count) + 0.5))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Outcomes:
+    """The test points' outcomes.
+
+    With a `law`, each point's coverage is computed from it instead of counted. Give one only if
+    the test noise is independent of everything the methods see. Each entry of `groups` adds a
+    curve of coverage and one of length.
+    """
+
+    y: FloatArray
+    law: Law | None = None
+    groups: Mapping[str, Groups] | None = None

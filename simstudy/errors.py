@@ -1,0 +1,18 @@
+"""Errors that the user can mend, reported as one line and no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class StudyError(ValueError):
+    """A study cannot be planned, run or opened as asked."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> StudyError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    names = sorted(set(valid))
+    nearest = difflib.get_close_matches(str(name), names, n=1)
+    if nearest:
+        return StudyError(f"unknown {kind} '{name}'; did you mean '{nearest[0]}'?")
+    choices = f"; choose from {', '.join(names)}" if names else ""
+    return StudyError(f"unknown {kind} '{name}'{choices}")

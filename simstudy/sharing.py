@@ -1,0 +1,98 @@
+"""Work that methods and levels have in common, done once per replication."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Replication:
+    """What the runner keeps for the replication in progress. Outside a run both are None."""
+
+    __slots__ = ("counts", "results")
+
+    def __init__(self) -> None:
+        self.results: dict[tuple[Any, ...], tuple[Any, dict[str, int], Any]] | None = None
+        self.counts: dict[str, int] | None = None
+
+
+current = _Replication()
+
+
+def count(name: str, amount: int = 1) -> None:
+    """Add to a counter, such as "fits". Its mean per replication joins the method's summary."""
+    if current.counts is not None:
+        current.counts[name] = current.counts.get(name, 0) + amount
+
+
+def shared(function: F) -> F:
+    """Compute a pure function once per replication for each set of positional arguments.
+
+    Arrays are matched by identity and must be read-only, as a replication's data and the results
+    of shared functions are; a call with a writable array is simply not shared. Other arguments
+    must be hashable. Every caller is charged the counts, so sharing changes no number.
+    """
+
+    @functools.wraps(function)
+    def once(*arguments: Any) -> Any:
+        results, counts = current.results, current.counts
+        key = None if results is None else _key(function, arguments)
+        if results is None or key is None:
+            result = function(*arguments)
+            freeze(result)
+            return result
+        entry = results.get(key)
+        if entry is None:
+            charged: dict[str, int] = {}
+            current.counts = charged
+            try:
+                result = function(*arguments)
+            finally:
+                current.counts = counts
+            freeze(result)
+            # Holding the arguments stops their identities from being reused.
+            entry = results[key] = (result, charged, arguments)
+        for name, amount in entry[1].items():
+            count(name, amount)
+        return entry[0]
+
+    return cast(F, once)
+
+
+def _key(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    key: list[Any] = [function]
+    for argument in arguments:
+        if not isinstance(argument, np.ndarray):
+            key.append(argument)
+        elif argument.flags.writeable:
+            return None
+        else:
+            key.append((np.ndarray, id(argument)))
+    return tuple(key)
+
+
+def freeze(value: Any) -> bool:
+    """Make the arrays in `value` read-only. False if some part of it can still be changed."""
+    if isinstance(value, np.ndarray):
+        value.setflags(write=False)
+        return not value.dtype.hasobject
+    if isinstance(value, tuple):
+        parts = value
+    elif (fields := _frozen_fields(value.__class__)) is not None:
+        parts = tuple([getattr(value, name) for name in fields])
+    else:
+        return value is None or isinstance(value, (float, int, str, np.generic))
+    frozen = True
+    for part in parts:
+        frozen &= freeze(part)
+    return frozen
+
+
+@functools.cache
+def _frozen_fields(kind: Any) -> tuple[str, ...] | None:
+    frozen = is_dataclass(kind) and kind.__dataclass_params__.frozen  # type: ignore[union-attr]
+    return tuple(kind.__dataclass_fields__) if frozen else None

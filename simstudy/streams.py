@@ -1,0 +1,39 @@
+"""Random streams keyed by name, so that order, workers and chunks change no number."""
+
+from hashlib import blake2b, shake_128
+from typing import Any
+
+import numpy as np
+from numpy.random import SFC64, Generator
+from numpy.random.bit_generator import ISpawnableSeedSequence
+
+
+class _Key(ISpawnableSeedSequence):
+    """Seeds a generator from a hash of its key, several times faster than `SeedSequence`."""
+
+    def __init__(self, key: bytes) -> None:
+        self.key = key
+        self.children = 0
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return np.frombuffer(shake_128(self.key).digest(8 * n_words), dtype, n_words)
+
+    def spawn(self, n_children: int) -> Any:
+        first = self.children
+        self.children += n_children
+        return [_Key(b"%b\0%d" % (self.key, child)) for child in range(first, self.children)]
+
+
+def stream(seed: int, role: str) -> Generator:
+    """The generator of one role, such as "split". Different roles are independent."""
+    return Generator(SFC64(_Key(f"{seed}/{role}".encode())))  # type: ignore[arg-type]
+
+
+def integer_seed(seed: int, role: str) -> int:
+    """A 31-bit seed for one role, for libraries that take an integer."""
+    return int.from_bytes(blake2b(f"{seed}/{role}".encode(), digest_size=4).digest()) >> 1
+
+
+def replication_seed(seed: int, replication: int) -> int:
+    """The seed from which every stream of one replication is derived."""
+    return (seed << 40) + replication
