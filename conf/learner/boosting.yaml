@@ -1,0 +1,3 @@
+_target_: sklearn.ensemble.HistGradientBoostingRegressor
+_about_:
+  summary: Gradient-boosted trees.

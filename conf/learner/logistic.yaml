@@ -1,0 +1,3 @@
+_target_: simstudy.methods.learners.classifiers.Logistic
+_about_:
+  summary: Unpenalised logistic regression, a classifier.

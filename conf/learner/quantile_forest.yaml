@@ -1,0 +1,3 @@
+_target_: simstudy.methods.learners.quantiles.ForestQuantiles
+_about_:
+  summary: Quantile regression forest.

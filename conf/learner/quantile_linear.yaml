@@ -1,0 +1,3 @@
+_target_: simstudy.methods.learners.quantiles.LinearQuantiles
+_about_:
+  summary: Linear quantile regression.

@@ -1,0 +1,3 @@
+_target_: simstudy.methods.learners.linear.Ridge
+_about_:
+  summary: Ridge regression with an unpenalised intercept.

@@ -1,0 +1,114 @@
+"""Calibration: from the scores of held-out rows and a band at the test points to prediction sets."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.answers.sets import PredictionSets
+from simstudy.arrays import FloatArray
+from simstudy.guarantee import Guarantee
+from simstudy.streams import integer_seed
+
+from .ranks import (
+    effective_sample_size,
+    has_ties,
+    rank_guarantee,
+    upper_quantile,
+    upper_rank,
+    weighted_upper_quantile,
+)
+from .scores import Band
+from .weights import Weights
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class CalibratedSets(PredictionSets):
+    """Prediction sets with the score `quantile` behind them: one number, or one per test point."""
+
+    quantile: FloatArray | float = np.nan
+
+
+def calibrate(
+    scores: FloatArray, band: Band, alpha: float, seed: int, exchangeable: bool = True
+) -> CalibratedSets:
+    """Widen `band` by Q+ of `scores`.
+
+    The upper coverage bound, and the extras `rank` and `calibration_size` that give the Beta law
+    of coverage, are stated only for exchangeable scores without ties.
+    """
+    m = len(scores)
+    quantile = float(upper_quantile(scores, alpha))
+    sharp = exchangeable and not has_ties(scores)
+    lower, upper = band.widened(quantile)
+    return CalibratedSets(
+        lower,
+        upper,
+        pivot=_pivot(scores, band, None, seed),
+        quantile=quantile,
+        guarantee=rank_guarantee(m, alpha, sharp),
+        extras={"rank": upper_rank(m, alpha), "calibration_size": m} if sharp else None,
+    )
+
+
+def calibrate_weighted(
+    scores: FloatArray, band: Band, weights: Weights, alpha: float, seed: int
+) -> CalibratedSets:
+    """Widen `band` by each test point's weighted Q+. `weights.rows` go with `scores`."""
+    quantile = weighted_upper_quantile(scores, weights.rows, weights.test, alpha)
+    lower, upper = band.widened(quantile)
+    return CalibratedSets(
+        lower,
+        upper,
+        pivot=_pivot(scores, band, weights, seed) if weights.exact else None,
+        quantile=quantile,
+        guarantee=weighted_guarantee(alpha, weights.exact),
+        extras={"effective_sample_size": effective_sample_size(weights.rows)},
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def weighted_guarantee(alpha: float, exact: bool) -> Guarantee:
+    """Coverage of at least 1 - alpha: exactly with true weights, roughly with estimated ones."""
+    return Guarantee(1 - alpha, exact=exact, pivots="uniform" if exact else "none")
+
+
+def pivot_point(n_test: int, seed: int) -> tuple[int, float]:
+    """A test point chosen at random, and the uniform that smooths its p-value.
+
+    Test points share their calibration scores, so only one per replication is independent.
+    """
+    point = integer_seed(seed, "pivot point") * n_test >> 31
+    return point, (integer_seed(seed, "pivot smoothing") + 0.5) / 2**31
+
+
+def smoothed_p_value(
+    scores: FloatArray,
+    score: float,
+    uniform: float,
+    weights: FloatArray | None = None,
+    test_weight: float = 1.0,
+) -> float:
+    """(weight above `score` + uniform * weight at it, its own included) / all weight."""
+    if weights is None:
+        above, equal = np.count_nonzero(scores > score), np.count_nonzero(scores == score)
+        return (above + uniform * (equal + 1)) / (len(scores) + 1)
+    total = weights.sum() + test_weight
+    if not 0 < total < np.inf:
+        return uniform
+    tied = weights @ (scores == score) + test_weight
+    return min(float((weights @ (scores > score) + uniform * tied) / total), 1.0)
+
+
+def _pivot(
+    scores: FloatArray, band: Band, weights: Weights | None, seed: int
+) -> Callable[[FloatArray], float]:
+    def pivot(y: FloatArray) -> float:
+        point, uniform = pivot_point(len(y), seed)
+        score = band.score_at(point, y[point])
+        if weights is None:
+            return smoothed_p_value(scores, score, uniform)
+        return smoothed_p_value(scores, score, uniform, weights.rows, weights.test[point])
+
+    return pivot

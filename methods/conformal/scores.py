@@ -1,0 +1,188 @@
+"""Conformity scores. Each is fitted to the training rows and gives a band to be widened.
+
+Every score here is max((lower - y) / lower_scale, (y - upper) / upper_scale), so the outcomes
+that score at most q are the interval [lower - q lower_scale, upper + q upper_scale].
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from simstudy.arrays import FloatArray
+from simstudy.sharing import shared
+
+from ..learners.base import LearnerLike, Model, fit, predict
+from ..learners.quantiles import fit_quantiles
+from .ranks import EPSILON
+
+Variant = Literal["plain", "r", "m"]
+
+FLOOR_SHARE = 0.1
+DIVISOR_SHARE = 1e-6
+
+
+class Band(NamedTuple):
+    """An uncalibrated band at some points. A missing side is infinite."""
+
+    lower: FloatArray
+    upper: FloatArray
+    lower_scale: FloatArray | float = 1.0
+    upper_scale: FloatArray | float = 1.0
+
+    def scores(self, y: FloatArray) -> FloatArray:
+        """How far each outcome lies outside the band, in units of that side's scale."""
+        return np.maximum((self.lower - y) / self.lower_scale, (y - self.upper) / self.upper_scale)
+
+    def score_at(self, point: int, y: float) -> float:
+        """The score of one point."""
+        lower, upper, below, above = (v[point] if isinstance(v, np.ndarray) else v for v in self)
+        return max((lower - y) / below, (y - upper) / above)
+
+    def widened(self, quantile: FloatArray | float) -> tuple[FloatArray, FloatArray]:
+        """The ends of the outcomes that score at most `quantile`."""
+        below = _reach(self.lower, quantile * self.lower_scale)
+        if self.upper is self.lower and self.upper_scale is self.lower_scale:
+            return self.lower - below, self.upper + below
+        return self.lower - below, self.upper + _reach(self.upper, quantile * self.upper_scale)
+
+
+def _reach(edge: FloatArray, distance: FloatArray | float) -> FloatArray:
+    # Rounded outwards: edge + (y - edge) can fall short of y, and with discrete outcomes that
+    # would lose the whole atom that ties with the quantile.
+    return distance + 2 * EPSILON * (np.abs(edge) + abs(distance))
+
+
+class Score(Protocol):
+    def bands(
+        self,
+        X: FloatArray,
+        y: FloatArray,
+        at: tuple[FloatArray, ...],
+        alpha: float,
+        seed: int,
+        role: str = "split",
+    ) -> list[Band]:
+        """Fit to the training rows X and y, and give the band at each matrix of points in `at`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Absolute:
+    """|y - mu(x)|."""
+
+    learner: LearnerLike
+
+    def bands(
+        self,
+        X: FloatArray,
+        y: FloatArray,
+        at: tuple[FloatArray, ...],
+        alpha: float,
+        seed: int,
+        role: str = "split",
+    ) -> list[Band]:
+        mean = fit(self.learner, X, y, seed, role)
+        centres = [predict(mean, points) for points in at]
+        return [Band(centre, centre) for centre in centres]
+
+
+@dataclass(frozen=True, slots=True)
+class LocallyScaled:
+    """|y - mu(x)| / max(rho(x), floor), with rho fitted to the absolute training residuals.
+
+    `scale_learner` defaults to `learner`, and `floor` to a tenth of the mean absolute residual.
+    """
+
+    learner: LearnerLike
+    scale_learner: LearnerLike | None = None
+    floor: float | None = None
+
+    def bands(
+        self,
+        X: FloatArray,
+        y: FloatArray,
+        at: tuple[FloatArray, ...],
+        alpha: float,
+        seed: int,
+        role: str = "split",
+    ) -> list[Band]:
+        mean = fit(self.learner, X, y, seed, role)
+        residuals = absolute_residuals(mean, X, y)
+        scale_learner = self.learner if self.scale_learner is None else self.scale_learner
+        spread = fit(scale_learner, X, residuals, seed, f"{role}/scale")
+        floor = self.floor or FLOOR_SHARE * residuals.mean() or 1.0
+        bands = []
+        for points in at:
+            centre, scale = predict(mean, points), np.maximum(predict(spread, points), floor)
+            bands.append(Band(centre, centre, scale, scale))
+        return bands
+
+
+@shared
+def absolute_residuals(model: Model, X: FloatArray, y: FloatArray) -> FloatArray:
+    return np.abs(y - predict(model, X))
+
+
+@dataclass(frozen=True, slots=True)
+class Quantiles:
+    """The CQR score, from quantiles fitted at alpha / 2 and 1 - alpha / 2 and sorted at each point.
+
+    Variant `r` scales it by the band's width, and `m` each side by its distance from the median.
+    """
+
+    learner: LearnerLike
+    variant: Variant = "plain"
+
+    def __post_init__(self) -> None:
+        if self.variant not in ("plain", "r", "m"):
+            raise ValueError(f"variant must be 'plain', 'r' or 'm', not {self.variant!r}")
+
+    def bands(
+        self,
+        X: FloatArray,
+        y: FloatArray,
+        at: tuple[FloatArray, ...],
+        alpha: float,
+        seed: int,
+        role: str = "split",
+    ) -> list[Band]:
+        levels = (alpha / 2, *([0.5] if self.variant == "m" else []), 1 - alpha / 2)
+        # In the outcome's own units, so that rescaling the data rescales the intervals.
+        least = DIVISOR_SHARE * (y.std() or 1.0)
+        quantiles = fit_quantiles(self.learner, X, y, levels, seed, role)
+        return [self._band(np.sort(quantiles(points), axis=0), least) for points in at]
+
+    def _band(self, quantiles: FloatArray, least: Any) -> Band:
+        lower, upper = quantiles[0], quantiles[-1]
+        if self.variant == "plain":
+            return Band(lower, upper)
+        widths = np.diff(quantiles, axis=0) + least
+        return Band(lower, upper, widths[0], widths[-1])
+
+
+@dataclass(frozen=True, slots=True)
+class OneSided:
+    """q(x) - y with the alpha quantile for a lower bound; y - q(x) with 1 - alpha for an upper."""
+
+    learner: LearnerLike
+    side: Literal["lower", "upper"] = "lower"
+
+    def __post_init__(self) -> None:
+        if self.side not in ("lower", "upper"):
+            raise ValueError(f"side must be 'lower' or 'upper', not {self.side!r}")
+
+    def bands(
+        self,
+        X: FloatArray,
+        y: FloatArray,
+        at: tuple[FloatArray, ...],
+        alpha: float,
+        seed: int,
+        role: str = "split",
+    ) -> list[Band]:
+        levels = (alpha if self.side == "lower" else 1 - alpha,)
+        quantiles = fit_quantiles(self.learner, X, y, levels, seed, role)
+        edges = [quantiles(points)[0] for points in at]
+        if self.side == "lower":
+            return [Band(edge, np.full(len(edge), np.inf)) for edge in edges]
+        return [Band(np.full(len(edge), -np.inf), edge) for edge in edges]

@@ -1,0 +1,51 @@
+"""The random split into training and calibration rows, common to all methods of a replication."""
+
+import functools
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.arrays import FloatArray, IntArray
+from simstudy.sharing import shared
+from simstudy.streams import stream
+
+
+class Split(NamedTuple):
+    """Row numbers of the two parts."""
+
+    train: IntArray
+    calibration: IntArray
+
+
+class Parts(NamedTuple):
+    """The rows themselves."""
+
+    X_train: FloatArray
+    y_train: FloatArray
+    X_calibration: FloatArray
+    y_calibration: FloatArray
+
+
+@shared
+def random_split(n: int, train_share: float, seed: int, role: str = "split") -> Split:
+    """floor(n * train_share) rows for training, but at least one, and the rest for calibration."""
+    order = stream(seed, role).permutation(n)
+    size = _training_size(n, train_share)
+    return Split(order[:size], order[size:])
+
+
+@functools.lru_cache(maxsize=1024)
+def _training_size(n: int, train_share: float) -> int:
+    return max(1, int(n * Fraction(str(train_share))))
+
+
+@shared
+def take_parts(X: FloatArray, y: FloatArray, train: IntArray, calibration: IntArray) -> Parts:
+    """The same arrays for every method, so that their fits are shared too."""
+    return Parts(X.take(train, 0), y[train], X.take(calibration, 0), y[calibration])
+
+
+def draw_seed(rng: np.random.Generator | int | None) -> int:
+    """What stands in for a replication's shared seed in an array function."""
+    return int(np.random.default_rng(rng).integers(2**63))

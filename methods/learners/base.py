@@ -1,0 +1,70 @@
+"""The contract of a learner, and the shared calls through which methods fit and predict."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias
+
+import numpy as np
+
+from simstudy.arrays import FloatArray
+from simstudy.sharing import count, shared
+from simstudy.streams import integer_seed
+
+Task = Literal["regressor", "classifier", "quantile regressor"]
+
+# A Learner, or any scikit-learn estimator or pipeline.
+LearnerLike: TypeAlias = Any
+
+
+class Model(Protocol):
+    """A fitted learner, hashed by identity."""
+
+    def predict(self, X: FloatArray) -> FloatArray:
+        """One number per row: a mean, a quantile, or the probability of class 1."""
+
+
+class Learner(ABC):
+    """Settings only, as a frozen dataclass: equal learners share their fits."""
+
+    task: ClassVar[Task] = "regressor"
+    random: ClassVar[bool] = False
+
+    @abstractmethod
+    def train(self, X: FloatArray, y: FloatArray, seed: int) -> Model:
+        """Fit a new model. `seed` is 0 unless the class sets `random`."""
+
+
+def as_learner(learner: LearnerLike, task: Task = "regressor") -> Learner:
+    """`learner` itself or its scikit-learn adapter, if it can do the task."""
+    if not isinstance(learner, Learner):
+        from .scikit import adapt
+
+        learner = adapt(learner, task)
+    if learner.task != task:
+        raise ValueError(f"a {task} is needed here, but {learner} is a {learner.task}")
+    return learner
+
+
+def fit(learner: LearnerLike, X: FloatArray, y: FloatArray, seed: int, role: str) -> Model:
+    """Fit a regressor, once per replication for the same learner, arrays and role."""
+    return fit_any(as_learner(learner), X, y, seed, role)
+
+
+@shared
+def fit_any(learner: Learner, X: FloatArray, y: FloatArray, seed: int, role: str) -> Model:
+    """Every fit passes through here. It is counted, and seeded from its settings and role."""
+    if len(y) == 0:
+        raise ValueError(f"there are no rows to fit {learner} to")
+    count("fits")
+    return learner.train(X, y, integer_seed(seed, f"{role}/{learner!r}") if learner.random else 0)
+
+
+@shared
+def predict(model: Model, X: FloatArray) -> FloatArray:
+    """A model's predictions, all finite, once per replication for the same model and array."""
+    return finite(model.predict(X)) if len(X) else np.empty(0)
+
+
+def finite(predictions: FloatArray) -> FloatArray:
+    if np.count_nonzero(np.isfinite(predictions)) < predictions.size:
+        raise ValueError("a prediction is NaN or infinite; are the data finite?")
+    return predictions

@@ -1,0 +1,161 @@
+"""Least squares and ridge regression.
+
+The normal equations are solved when LAPACK finds them well conditioned, and the singular value
+decomposition takes over when it does not.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack, qr, solve_triangular
+
+from simstudy.arrays import FloatArray
+from simstudy.compiled import compiled
+from simstudy.parameters import NonNegative
+
+from .base import Learner
+
+EPSILON = float(np.finfo(np.float64).eps)
+# The normal equations then keep about ten digits.
+LEAST_RECIPROCAL_CONDITION = 1e-6
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class LinearModel:
+    coefficients: FloatArray
+    intercept: float
+
+    def predict(self, X: FloatArray) -> FloatArray:
+        return X @ self.coefficients + self.intercept
+
+
+@dataclass(frozen=True)
+class LeastSquares(Learner):
+    """Least squares; of several solutions, the one whose slopes have the least norm."""
+
+    intercept: bool = True
+
+    def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LinearModel:
+        return _fit(X, y, 0.0, self.intercept)
+
+
+@dataclass(frozen=True)
+class Ridge(Learner):
+    """Minimises RSS + penalty |b|^2. Columns are not standardised, nor the intercept penalised."""
+
+    penalty: NonNegative = 1.0
+    intercept: bool = True
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.penalty < np.inf:
+            raise ValueError(f"penalty must be finite and not negative, not {self.penalty!r}")
+
+    def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LinearModel:
+        return _fit(X, y, self.penalty, self.intercept)
+
+
+def _fit(X: FloatArray, y: FloatArray, penalty: float, intercept: bool) -> LinearModel:
+    Z, response, means, mean = X, y, None, 0.0
+    if intercept:
+        (Z, means), mean = centred(X), y.sum() / len(y)
+        response = y - mean
+    slopes = _by_normal_equations(Z, response, penalty, intercept)
+    if slopes is None:
+        if not (np.isfinite(X).all() and np.isfinite(y).all()):
+            raise ValueError("the training data hold NaN or infinite values")
+        slopes = _ridge(Z, response, penalty) if penalty else _minimum_norm(Z, response, X)
+    return LinearModel(slopes, 0.0 if means is None else float(mean - means @ slopes))
+
+
+def centred(X: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """X less its column means, and those means. A constant column becomes exactly zero."""
+    rows = np.ascontiguousarray(X, np.float64).view()
+    rows.setflags(write=False)
+    Z, means = np.empty(X.shape), np.zeros(X.shape[1])
+    _centre(rows, Z, means)
+    return Z, means
+
+
+@compiled
+def _centre(X: FloatArray, Z: FloatArray, means: FloatArray) -> None:
+    n, p = X.shape
+    for i in range(n):
+        for j in range(p):
+            means[j] += X[i, j] - X[0, j]
+    for j in range(p):
+        means[j] = X[0, j] + means[j] / n
+    for i in range(n):
+        for j in range(p):
+            Z[i, j] = X[i, j] - means[j]
+
+
+def _by_normal_equations(
+    Z: FloatArray, y: FloatArray, penalty: float, is_centred: bool
+) -> FloatArray | None:
+    n, p = Z.shape
+    if p <= n - is_centred:
+        return _solve(Z.T @ Z, penalty, y @ Z)
+    kernel = Z @ Z.T
+    if is_centred:
+        # Centring leaves the constant vector in the null space. Filling it changes no solution.
+        kernel += kernel.trace() / n**2
+    dual = _solve(kernel, penalty, y)
+    return None if dual is None else dual @ Z
+
+
+def _solve(gram: FloatArray, penalty: float, right: FloatArray) -> FloatArray | None:
+    if penalty:
+        gram.flat[:: len(gram) + 1] += penalty
+    *_, solution, condition, _, _, info = lapack.dposvx(gram.T, right, overwrite_a=True)
+    return solution[:, 0] if info == 0 and condition > LEAST_RECIPROCAL_CONDITION else None
+
+
+def _ridge(Z: FloatArray, y: FloatArray, penalty: float) -> FloatArray:
+    n, p = Z.shape
+    if p <= n:
+        stacked = np.vstack([Z, np.sqrt(penalty) * np.eye(p)])
+        return _minimum_norm(stacked, np.concatenate([y, np.zeros(p)]), stacked)
+    U, values, Vt = np.linalg.svd(Z, full_matrices=False)
+    values[values <= values[0] * p * EPSILON] = 0
+    return (values / (values**2 + penalty) * (y @ U)) @ Vt
+
+
+def scaled_svd(Z: FloatArray, X: FloatArray) -> tuple[FloatArray, ...]:
+    """U, values, V and scale with Z / scale = U diag(values) V', cut to the numerical rank.
+
+    Z is X or its centred form. Dividing by the norms of X gives every column the same rounding
+    error, so that the rank does not depend on the columns' units.
+    """
+    scale = np.linalg.norm(X, axis=0)
+    scale[scale == 0] = 1.0
+    U, values, Vt = np.linalg.svd(Z / scale, full_matrices=False)
+    rank = np.count_nonzero(values > max(Z.shape) * EPSILON * max(values[0], 1.0))
+    return U[:, :rank], values[:rank], Vt[:rank].T, scale
+
+
+def _minimum_norm(Z: FloatArray, y: FloatArray, X: FloatArray) -> FloatArray:
+    U, values, V, scale = scaled_svd(Z, X)
+    scaled = V @ (y @ U / values)
+    slopes = scaled / scale
+    if len(values) == len(V):
+        return slopes
+    # The norm to be least is that of the unscaled slopes. Only collinear columns take part:
+    # rounding errors in the others would be magnified by the ratio of the scales.
+    free = np.flatnonzero(_collinear(V))
+    free = free[np.argsort(-scale[free])]
+    constraints = len(values) - (len(V) - len(free))
+    if constraints > 0:
+        basis = np.linalg.svd(V[free], full_matrices=False)[0][:, :constraints]
+        Q, R, order = qr(basis * scale[free, None], mode="economic", pivoting=True)
+        slopes[free] = Q @ solve_triangular(R, (scaled[free] @ basis)[order], trans="T")
+    return slopes
+
+
+def _collinear(V: FloatArray) -> np.ndarray:
+    """Which coordinate axes lie outside the span of V's orthonormal columns."""
+    outside = np.ones(len(V), bool)
+    near = np.flatnonzero((V**2).sum(axis=1) > 0.5)
+    remainder = V[near] @ V.T
+    remainder[np.arange(len(near)), near] -= 1
+    outside[near] = np.linalg.norm(remainder, axis=1) > 1e-11
+    return outside
