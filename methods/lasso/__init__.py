@@ -1,0 +1,1 @@
+"""The LASSO: an exact solver, and its solution followed along a line."""

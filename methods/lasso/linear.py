@@ -1,0 +1,87 @@
+"""Compiled linear algebra for active sets: products, and a Cholesky factor that grows and shrinks.
+
+The factor is the lower triangle of the first `size` rows of a square work array.
+"""
+
+import math
+
+import numpy as np
+
+from simstudy.arrays import FloatArray
+from simstudy.compiled import compiled_sums
+
+# A column is taken to lie in the span of others when they leave this share of its sum of squares.
+COLLINEAR = 1e-12
+
+
+@compiled_sums
+def cross_product(X: FloatArray, vector: FloatArray) -> FloatArray:
+    """X'vector, in one pass over the rows."""
+    n, p = X.shape
+    total = np.zeros(p)
+    whole = n - n % 4
+    for i in range(0, whole, 4):
+        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        for j in range(p):
+            total[j] += a * X[i, j] + b * X[i + 1, j] + c * X[i + 2, j] + d * X[i + 3, j]
+    for i in range(whole, n):
+        for j in range(p):
+            total[j] += vector[i] * X[i, j]
+    return total
+
+
+@compiled_sums
+def dot(left: FloatArray, right: FloatArray) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@compiled_sums
+def append(factor: FloatArray, size: int) -> bool:
+    """Extend the factor by the Gram row that the caller has put in `factor[size, :size + 1]`.
+
+    False if the new column lies in the span of the others.
+    """
+    left = square = factor[size, size]
+    for i in range(size):
+        value = factor[size, i]
+        for k in range(i):
+            value -= factor[i, k] * factor[size, k]
+        value /= factor[i, i]
+        factor[size, i] = value
+        left -= value * value
+    if not left > COLLINEAR * square:
+        return False
+    factor[size, size] = math.sqrt(left)
+    return True
+
+
+@compiled_sums
+def delete(factor: FloatArray, size: int, position: int) -> None:
+    """Take one variable out, restoring the triangle by Givens rotations."""
+    for i in range(position, size - 1):
+        for k in range(i + 2):
+            factor[i, k] = factor[i + 1, k]
+    for k in range(position, size - 1):
+        length = math.hypot(factor[k, k], factor[k, k + 1])
+        cosine, sine = factor[k, k] / length, factor[k, k + 1] / length
+        for i in range(k, size - 1):
+            left, right = factor[i, k], factor[i, k + 1]
+            factor[i, k] = cosine * left + sine * right
+            factor[i, k + 1] = cosine * right - sine * left
+
+
+@compiled_sums
+def solve(factor: FloatArray, size: int, vector: FloatArray) -> None:
+    """Overwrite `vector[:size]` with the Gram matrix's inverse times it."""
+    for i in range(size):
+        value = vector[i]
+        for k in range(i):
+            value -= factor[i, k] * vector[k]
+        vector[i] = value / factor[i, i]
+    for i in range(size - 1, -1, -1):
+        value = vector[i] = vector[i] / factor[i, i]
+        for k in range(i):
+            vector[k] -= factor[i, k] * value
