@@ -50,3 +50,13 @@ def prediction_draw(
         "exchangeable": likelihood_ratio is no_shift,
     }
     return Draw(Prediction(X, y, X_test), truth, known)
+
+
+def uniform_features(low: float, high: float, p: int) -> Features:
+    """A sampler of p independent uniform features."""
+    return lambda rng, size: rng.uniform(low, high, (size, p))
+
+
+def along_x(low: float, high: float) -> Callable[[FloatArray], Mapping[str, Groups]]:
+    """Equal bins of the first feature, for curves of coverage and length."""
+    return lambda X: {"x": Groups.bins(X[:, 0], low, high)}

@@ -1,3 +1,12 @@
+from .baselines import gaussian_interval as gaussian_interval
+from .baselines import in_sample_interval as in_sample_interval
+from .holdout_arrays import conformal_quantile as conformal_quantile
+from .holdout_arrays import conformal_rank as conformal_rank
+from .holdout_arrays import conformalize_quantiles as conformalize_quantiles
+from .holdout_arrays import locally_weighted_conformal as locally_weighted_conformal
+from .holdout_arrays import quantile_conformal as quantile_conformal
+from .holdout_arrays import split_conformal as split_conformal
+from .holdout_arrays import weighted_conformal as weighted_conformal
 from .scores import Absolute as Absolute
 from .scores import LocallyScaled as LocallyScaled
 from .scores import OneSided as OneSided

@@ -1,4 +1,4 @@
-"""Calibration: from the scores of held-out rows and a band at the test points to prediction sets."""
+"""Calibration: from held-out scores and a band at the test points to prediction sets."""
 
 import functools
 from collections.abc import Callable

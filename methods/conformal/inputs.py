@@ -33,9 +33,7 @@ def checked_split(
         first = np.setdiff1d(np.arange(n), second)
     if calibration is None:
         second = np.setdiff1d(np.arange(n), first)
-    if len(first) == 0:
-        raise ValueError("no row is left for training")
-    uses = np.bincount(np.concatenate([first, second]))
+    uses = np.bincount(np.concatenate([first, second]), minlength=n)
     if uses.max() > 1:
         raise ValueError(f"row {uses.argmax()} appears more than once in train and calibration")
     return Split(first, second)

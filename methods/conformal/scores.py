@@ -5,7 +5,7 @@ that score at most q are the interval [lower - q lower_scale, upper + q upper_sc
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ..learners.quantiles import fit_quantiles
 from .ranks import EPSILON
 
 Variant = Literal["plain", "r", "m"]
+ScoreName = Literal["absolute", "locally_weighted", "cqr", "cqr_r", "cqr_m"]
 
 FLOOR_SHARE = 0.1
 DIVISOR_SHARE = 1e-6
@@ -97,6 +98,10 @@ class LocallyScaled:
     scale_learner: LearnerLike | None = None
     floor: float | None = None
 
+    def __post_init__(self) -> None:
+        if self.floor is not None and not 0 < self.floor < np.inf:
+            raise ValueError(f"the scale's floor must be positive and finite, not {self.floor!r}")
+
     def bands(
         self,
         X: FloatArray,
@@ -148,11 +153,11 @@ class Quantiles:
     ) -> list[Band]:
         levels = (alpha / 2, *([0.5] if self.variant == "m" else []), 1 - alpha / 2)
         # In the outcome's own units, so that rescaling the data rescales the intervals.
-        least = DIVISOR_SHARE * (y.std() or 1.0)
+        least = DIVISOR_SHARE * float(y.std() or 1.0)
         quantiles = fit_quantiles(self.learner, X, y, levels, seed, role)
         return [self._band(np.sort(quantiles(points), axis=0), least) for points in at]
 
-    def _band(self, quantiles: FloatArray, least: Any) -> Band:
+    def _band(self, quantiles: FloatArray, least: float) -> Band:
         lower, upper = quantiles[0], quantiles[-1]
         if self.variant == "plain":
             return Band(lower, upper)
@@ -186,3 +191,19 @@ class OneSided:
         if self.side == "lower":
             return [Band(edge, np.full(len(edge), np.inf)) for edge in edges]
         return [Band(np.full(len(edge), -np.inf), edge) for edge in edges]
+
+
+def named_score(name: ScoreName, learner: LearnerLike, quantile_learner: LearnerLike) -> Score:
+    """The score of the method with this name, on whichever of the two learners it needs."""
+    match name:
+        case "absolute":
+            return Absolute(learner)
+        case "locally_weighted":
+            return LocallyScaled(learner)
+        case "cqr":
+            return Quantiles(quantile_learner)
+        case "cqr_r":
+            return Quantiles(quantile_learner, "r")
+        case "cqr_m":
+            return Quantiles(quantile_learner, "m")
+    raise ValueError(f"score must be one of {get_args(ScoreName)}, not {name!r}")

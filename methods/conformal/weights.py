@@ -28,9 +28,9 @@ class Weights(NamedTuple):
         return Weights(self.rows[rows], self.test, self.exact)
 
 
-def true_weights(ratio: LikelihoodRatio, data: Prediction) -> Weights:
+def true_weights(ratio: LikelihoodRatio, data: Prediction, exact: bool = True) -> Weights:
     """From a known likelihood ratio."""
-    return Weights(ratio(data.X), ratio(data.X_test))
+    return Weights(ratio(data.X), ratio(data.X_test), exact)
 
 
 def estimated_weights(classifier: LearnerLike, data: Prediction, seed: int) -> Weights:

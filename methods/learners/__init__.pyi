@@ -1,4 +1,5 @@
 from .base import Learner as Learner
+from .base import Pretrained as Pretrained
 from .classifiers import Logistic as Logistic
 from .linear import LeastSquares as LeastSquares
 from .linear import Ridge as Ridge

@@ -1,9 +1,12 @@
 """The contract of a learner, and the shared calls through which methods fit and predict."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simstudy.arrays import FloatArray
 from simstudy.sharing import count, shared
@@ -16,7 +19,7 @@ LearnerLike: TypeAlias = Any
 
 
 class Model(Protocol):
-    """A fitted learner, hashed by identity."""
+    """A fitted learner, which must be hashable."""
 
     def predict(self, X: FloatArray) -> FloatArray:
         """One number per row: a mean, a quantile, or the probability of class 1."""
@@ -31,6 +34,19 @@ class Learner(ABC):
     @abstractmethod
     def train(self, X: FloatArray, y: FloatArray, seed: int) -> Model:
         """Fit a new model. `seed` is 0 unless the class sets `random`."""
+
+
+@dataclass(frozen=True)
+class Pretrained(Learner):
+    """A function from points to predictions that was fitted elsewhere. It needs no rows."""
+
+    function: Callable[[FloatArray], ArrayLike]
+
+    def train(self, X: FloatArray, y: FloatArray, seed: int) -> Model:
+        return self
+
+    def predict(self, X: FloatArray) -> FloatArray:
+        return np.array(self.function(X), np.float64).reshape(len(X))
 
 
 def as_learner(learner: LearnerLike, task: Task = "regressor") -> Learner:
@@ -52,7 +68,7 @@ def fit(learner: LearnerLike, X: FloatArray, y: FloatArray, seed: int, role: str
 @shared
 def fit_any(learner: Learner, X: FloatArray, y: FloatArray, seed: int, role: str) -> Model:
     """Every fit passes through here. It is counted, and seeded from its settings and role."""
-    if len(y) == 0:
+    if len(y) == 0 and not isinstance(learner, Pretrained):
         raise ValueError(f"there are no rows to fit {learner} to")
     count("fits")
     return learner.train(X, y, integer_seed(seed, f"{role}/{learner!r}") if learner.random else 0)

@@ -191,9 +191,7 @@ class ForestQuantiles(QuantileLearner):
 
 
 @shared
-def _forest_quantiles(
-    forest: _Standardised, X: FloatArray, levels: tuple[float, ...]
-) -> FloatArray:
+def _forest_quantiles(forest: Any, X: FloatArray, levels: tuple[float, ...]) -> FloatArray:
     if len(X) == 0:
         return np.empty((len(levels), 0))
     return finite(forest.predict(X, quantiles=list(levels))).reshape(len(X), len(levels)).T

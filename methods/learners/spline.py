@@ -58,7 +58,7 @@ class Spline(Learner):
 @functools.lru_cache(maxsize=16)
 def _roughness(p: int, segments: int) -> FloatArray:
     differences = np.diff(np.eye(segments + 3), 2, axis=0)
-    return np.kron(np.eye(p), differences.T @ differences)
+    return np.kron(np.eye(p), differences.T @ differences).astype(np.float64)
 
 
 def _cross_validated(design: FloatArray, roughness: FloatArray, y: FloatArray) -> FloatArray:

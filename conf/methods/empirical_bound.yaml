@@ -1,0 +1,8 @@
+empirical_bound:
+  _target_: simstudy.methods.conformal.baselines.empirical_bound
+  _about_:
+    label: Empirical quantile
+    summary: From zero to the plain empirical 1 - alpha quantile of m positive values.
+    guarantee: None. Without ties it covers ceil(m (1 - alpha))/(m + 1).
+    assumptions: The values and the next one are exchangeable, and m is large.
+    source: Li, Review of Conformal+methodology (2023).

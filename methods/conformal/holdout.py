@@ -1,0 +1,117 @@
+"""Split conformal prediction with any score, with or without weights, and its registry entries."""
+
+from simstudy.data.regression import Prediction
+from simstudy.parameters import Positive, Proportion
+
+from ..learners.base import LearnerLike
+from ..learners.classifiers import Logistic
+from ..learners.linear import LeastSquares
+from ..learners.quantiles import BoostedQuantiles
+from .calibration import CalibratedSets, calibrate, calibrate_weighted
+from .scores import Absolute, LocallyScaled, Quantiles, Score, ScoreName, Variant, named_score
+from .splitting import Split, random_split, take_parts
+from .weights import LikelihoodRatio, Weights, estimated_weights, true_weights
+
+LEARNER = LeastSquares()
+QUANTILE_LEARNER = BoostedQuantiles()
+WEIGHT_LEARNER = Logistic()
+TRAIN_SHARE = 0.5
+
+
+def holdout_sets(
+    data: Prediction,
+    score: Score,
+    rows: Split,
+    alpha: float,
+    seed: int,
+    *,
+    weights: Weights | None = None,
+    exchangeable: bool = True,
+) -> CalibratedSets:
+    """Fit the score on the training rows and calibrate it on the others."""
+    X, y, X_calibration, y_calibration = take_parts(data.X, data.y, *rows)
+    held_out, band = score.bands(X, y, (X_calibration, data.X_test), alpha, seed)
+    scores = held_out.scores(y_calibration)
+    if weights is None:
+        return calibrate(scores, band, alpha, seed, exchangeable)
+    return calibrate_weighted(scores, band, weights.of(rows.calibration), alpha, seed)
+
+
+def split(
+    data: Prediction,
+    alpha: float,
+    shared_seed: int,
+    learner: LearnerLike = LEARNER,
+    train_share: Proportion = TRAIN_SHARE,
+    known_exchangeable: bool = True,
+) -> CalibratedSets:
+    """See `split_conformal`."""
+    rows = random_split(len(data.y), train_share, shared_seed)
+    score = Absolute(learner)
+    return holdout_sets(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+
+
+def locally_weighted(
+    data: Prediction,
+    alpha: float,
+    shared_seed: int,
+    learner: LearnerLike = LEARNER,
+    scale_learner: LearnerLike = None,
+    scale_floor: Positive | None = None,
+    train_share: Proportion = TRAIN_SHARE,
+    known_exchangeable: bool = True,
+) -> CalibratedSets:
+    """See `locally_weighted_conformal`."""
+    rows = random_split(len(data.y), train_share, shared_seed)
+    score = LocallyScaled(learner, scale_learner, scale_floor)
+    return holdout_sets(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+
+
+def cqr(
+    data: Prediction,
+    alpha: float,
+    shared_seed: int,
+    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    variant: Variant = "plain",
+    train_share: Proportion = TRAIN_SHARE,
+    known_exchangeable: bool = True,
+) -> CalibratedSets:
+    """See `quantile_conformal`."""
+    rows = random_split(len(data.y), train_share, shared_seed)
+    score = Quantiles(quantile_learner, variant)
+    return holdout_sets(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+
+
+def weighted(
+    data: Prediction,
+    alpha: float,
+    shared_seed: int,
+    known_likelihood_ratio: LikelihoodRatio,
+    score: ScoreName = "absolute",
+    learner: LearnerLike = LEARNER,
+    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    train_share: Proportion = TRAIN_SHARE,
+    known_ratio_is_exact: bool = True,
+) -> CalibratedSets:
+    """`weighted_conformal` with the scenario's own likelihood ratio."""
+    rows = random_split(len(data.y), train_share, shared_seed)
+    weights = true_weights(known_likelihood_ratio, data, known_ratio_is_exact)
+    chosen = named_score(score, learner, quantile_learner)
+    return holdout_sets(data, chosen, rows, alpha, shared_seed, weights=weights)
+
+
+def weighted_estimated(
+    data: Prediction,
+    alpha: float,
+    shared_seed: int,
+    weight_learner: LearnerLike = WEIGHT_LEARNER,
+    score: ScoreName = "absolute",
+    learner: LearnerLike = LEARNER,
+    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    train_share: Proportion = TRAIN_SHARE,
+) -> CalibratedSets:
+    """`weighted_conformal` with a classifier's odds."""
+    rows = random_split(len(data.y), train_share, shared_seed)
+    weights = estimated_weights(weight_learner, data, shared_seed)
+    chosen = named_score(score, learner, quantile_learner)
+    return holdout_sets(data, chosen, rows, alpha, shared_seed, weights=weights)

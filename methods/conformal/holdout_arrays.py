@@ -1,0 +1,183 @@
+"""Split conformal prediction for one data set of your own, as arrays or DataFrames."""
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+from simstudy.arrays import FloatArray, as_level, as_matrix, as_vector
+
+from ..learners.base import LearnerLike
+from .calibration import CalibratedSets, calibrate
+from .holdout import LEARNER, QUANTILE_LEARNER, TRAIN_SHARE, holdout_sets
+from .inputs import checked_data, checked_split
+from .ranks import upper_quantile, upper_rank, weighted_upper_quantile
+from .scores import Absolute, Band, LocallyScaled, Quantiles, Score, ScoreName, Variant, named_score
+from .splitting import draw_seed
+from .weights import as_weights, checked_weights
+
+
+def conformal_rank(m: int, *, alpha: float = 0.1) -> int:
+    """k = ceil((m + 1)(1 - alpha)) for m scores, exactly. Above m, the quantile is infinite."""
+    if not isinstance(m, int | np.integer) or m < 0:
+        raise ValueError(f"m must be a whole number of scores, not {m!r}")
+    return upper_rank(m, as_level(alpha))
+
+
+def conformal_quantile(
+    scores: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    weights: ArrayLike | None = None,
+    test_weights: ArrayLike | None = None,
+) -> float | FloatArray:
+    """Q+, the k-th smallest score. A new exchangeable score exceeds it with chance at most alpha.
+
+    With weights there is one quantile per test weight w: the smallest score whose cumulative weight
+    reaches (1 - alpha)(sum(weights) + w). Either is +inf where no score qualifies.
+    """
+    values, alpha = as_vector(scores, "scores"), as_level(alpha)
+    if weights is None and test_weights is None:
+        return float(upper_quantile(values, alpha))
+    if weights is None or test_weights is None:
+        raise ValueError("give both weights and test_weights, or neither")
+    own = as_weights(weights, "weights", len(values))
+    return weighted_upper_quantile(values, own, as_weights(test_weights, "test_weights"), alpha)
+
+
+def split_conformal(
+    X: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    learner: LearnerLike = LEARNER,
+    train: ArrayLike | None = None,
+    calibration: ArrayLike | None = None,
+    train_share: float = TRAIN_SHARE,
+    rng: Generator | int | None = None,
+) -> CalibratedSets:
+    """mu(x) +- Q+ of the m absolute calibration residuals (Lei et al., 2018).
+
+    For exchangeable rows and test points, coverage is at least 1 - alpha, and without ties at most
+    1 - alpha + 1 / (m + 1). With m < 1 / alpha - 1 the interval is the whole line.
+
+    `learner` is one of ours or any scikit-learn regressor. `train` and `calibration` are row
+    numbers or masks, and one that is missing is the rest of the rows. With neither, a share
+    `train_share` of the rows is drawn for training. `rng` seeds that draw and the learner.
+    """
+    return _sets(X, y, X_test, Absolute(learner), alpha, (train, calibration, train_share), rng)
+
+
+def locally_weighted_conformal(
+    X: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    learner: LearnerLike = LEARNER,
+    scale_learner: LearnerLike = None,
+    scale_floor: float | None = None,
+    train: ArrayLike | None = None,
+    calibration: ArrayLike | None = None,
+    train_share: float = TRAIN_SHARE,
+    rng: Generator | int | None = None,
+) -> CalibratedSets:
+    """mu(x) +- rho(x) Q+ of the scores |y - mu| / rho (Lei et al., 2018).
+
+    `scale_learner`, by default `learner`, fits rho to the absolute training residuals. A fit can be
+    negative, so rho is at least `scale_floor`, by default a tenth of their mean. The guarantee and
+    the other options are those of `split_conformal`.
+    """
+    score = LocallyScaled(learner, scale_learner, scale_floor)
+    return _sets(X, y, X_test, score, alpha, (train, calibration, train_share), rng)
+
+
+def quantile_conformal(
+    X: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    variant: Variant = "plain",
+    train: ArrayLike | None = None,
+    calibration: ArrayLike | None = None,
+    train_share: float = TRAIN_SHARE,
+    rng: Generator | int | None = None,
+) -> CalibratedSets:
+    """CQR: [lo - Q+, hi + Q+] with the scores max(lo - y, y - hi) (Romano et al., 2019).
+
+    lo and hi are fitted quantiles at alpha / 2 and 1 - alpha / 2, sorted where they cross. Variant
+    `r` scales the score and Q+ by hi - lo, and `m` by each side's distance from the median (Sesia
+    and Candes, 2020). Q+ can be negative and a set empty: then lower > upper. The guarantee and the
+    other options are those of `split_conformal`.
+    """
+    score = Quantiles(quantile_learner, variant)
+    return _sets(X, y, X_test, score, alpha, (train, calibration, train_share), rng)
+
+
+def conformalize_quantiles(
+    quantiles: ArrayLike,
+    y: ArrayLike,
+    test_quantiles: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    sort: bool = True,
+    rng: Generator | int | None = None,
+) -> CalibratedSets:
+    """CQR for (low, high) pairs from a model of your own that has not seen the outcomes `y`.
+
+    `sort` orders each pair first; the guarantee holds either way. `rng` only smooths the pivot.
+    """
+    held_out = as_matrix(quantiles, "quantiles", columns=2)
+    test = as_matrix(test_quantiles, "test_quantiles", columns=2)
+    if sort:
+        held_out, test = np.sort(held_out), np.sort(test)
+    scores = Band(*held_out.T).scores(as_vector(y, "y", length=len(held_out)))
+    return calibrate(scores, Band(*test.T), as_level(alpha), draw_seed(rng))
+
+
+def weighted_conformal(
+    X: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    weights: ArrayLike | None = None,
+    test_weights: ArrayLike | None = None,
+    weight_learner: LearnerLike = None,
+    score: ScoreName | Score = "absolute",
+    learner: LearnerLike = LEARNER,
+    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    train: ArrayLike | None = None,
+    calibration: ArrayLike | None = None,
+    train_share: float = TRAIN_SHARE,
+    rng: Generator | int | None = None,
+) -> CalibratedSets:
+    """Split conformal under covariate shift, with the weighted Q+ (Tibshirani et al., 2019).
+
+    The law of y given x must be the same for test points. `weights` (one per row of X) and
+    `test_weights` are the test density of x over its training density, up to one common factor, and
+    give coverage of at least 1 - alpha. A classifier as `weight_learner` estimates them instead,
+    and coverage is then approximate. They never enter the fit. A test point that carries more than
+    alpha of the total weight gets the whole line. `extras` holds the effective sample size.
+    """
+    data, alpha, seed = checked_data(X, y, X_test), as_level(alpha), draw_seed(rng)
+    rows = checked_split(len(data.y), train, calibration, train_share, seed)
+    ratio = checked_weights(data, weights, test_weights, weight_learner, seed)
+    chosen = named_score(score, learner, quantile_learner) if isinstance(score, str) else score
+    return holdout_sets(data, chosen, rows, alpha, seed, weights=ratio)
+
+
+def _sets(
+    X: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    score: Score,
+    alpha: float,
+    split: tuple[ArrayLike | None, ArrayLike | None, float],
+    rng: Generator | int | None,
+) -> CalibratedSets:
+    data, seed = checked_data(X, y, X_test), draw_seed(rng)
+    rows = checked_split(len(data.y), *split, seed)
+    return holdout_sets(data, score, rows, as_level(alpha), seed)
