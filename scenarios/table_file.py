@@ -34,7 +34,8 @@ class TableFile:
             return places[0]
         if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
             return int(wanted) - 1
-        raise StudyError(f"{self.path}: {unknown('column', column, self.names)}")
+        error = unknown("column", column, self.names)
+        raise StudyError(f"{self.path}: {error} (if a title was read as the header, set skip_rows)")
 
     def fault(self, place: int, row: int, problem: str) -> StudyError:
         """The error for the `row`-th value of a column, counted from 0."""
@@ -80,7 +81,10 @@ class TableFile:
             row = int(np.isfinite(values).argmin())
             problem = f"'{column.iloc[row]}' is not a finite number with '{mark}' as decimal mark"
             missing = column.isna().iloc[row] or column.iloc[row] == ""
-            raise self.fault(place, row, "the value is missing" if missing else problem)
+            problem = "the value is missing" if missing else problem
+            if row == 0:
+                problem += " (`features` leaves columns out, and `skip_rows` a title)"
+            raise self.fault(place, row, problem)
         return values
 
 
@@ -118,7 +122,7 @@ def _read_parquet(path: Path) -> TableFile:
 
 def _read_text(path: Path, header: bool, skip_rows: int) -> TableFile:
     fields = _text_fields(path, skip_rows)
-    filled = fields != ""
+    filled = (fields != "").astype(bool)
     widths = filled.sum(axis=1)
     if not (widths > 1).any():
         raise StudyError(f"{path} has fewer than two columns; {_ADVICE}")

@@ -63,7 +63,7 @@ def _fit(X: FloatArray, y: FloatArray, penalty: float, intercept: bool) -> Linea
     if slopes is None:
         if not (np.isfinite(X).all() and np.isfinite(y).all()):
             raise ValueError("the training data hold NaN or infinite values")
-        slopes = _ridge(Z, response, penalty) if penalty else _minimum_norm(Z, response, X)
+        slopes = _by_decomposition(Z, response, penalty, X)
     return LinearModel(slopes, 0.0 if means is None else float(mean - means @ slopes))
 
 
@@ -110,16 +110,6 @@ def _solve(gram: FloatArray, penalty: float, right: FloatArray) -> FloatArray | 
     return solution[:, 0] if info == 0 and condition > LEAST_RECIPROCAL_CONDITION else None
 
 
-def _ridge(Z: FloatArray, y: FloatArray, penalty: float) -> FloatArray:
-    n, p = Z.shape
-    if p <= n:
-        stacked = np.vstack([Z, np.sqrt(penalty) * np.eye(p)])
-        return _minimum_norm(stacked, np.concatenate([y, np.zeros(p)]), stacked)
-    U, values, Vt = np.linalg.svd(Z, full_matrices=False)
-    values[values <= values[0] * p * EPSILON] = 0
-    return (values / (values**2 + penalty) * (y @ U)) @ Vt
-
-
 def scaled_svd(Z: FloatArray, X: FloatArray) -> tuple[FloatArray, ...]:
     """U, values, V and scale with Z / scale = U diag(values) V', cut to the numerical rank.
 
@@ -133,22 +123,32 @@ def scaled_svd(Z: FloatArray, X: FloatArray) -> tuple[FloatArray, ...]:
     return U[:, :rank], values[:rank], Vt[:rank].T, scale
 
 
-def _minimum_norm(Z: FloatArray, y: FloatArray, X: FloatArray) -> FloatArray:
-    U, values, V, scale = scaled_svd(Z, X)
-    scaled = V @ (y @ U / values)
-    slopes = scaled / scale
-    if len(values) == len(V):
-        return slopes
-    # The norm to be least is that of the unscaled slopes. Only collinear columns take part:
-    # rounding errors in the others would be magnified by the ratio of the scales.
-    free = np.flatnonzero(_collinear(V))
-    free = free[np.argsort(-scale[free])]
-    constraints = len(values) - (len(V) - len(free))
-    if constraints > 0:
-        basis = np.linalg.svd(V[free], full_matrices=False)[0][:, :constraints]
-        Q, R, order = qr(basis * scale[free, None], mode="economic", pivoting=True)
-        slopes[free] = Q @ solve_triangular(R, (scaled[free] @ basis)[order], trans="T")
-    return slopes
+def _by_decomposition(Z: FloatArray, y: FloatArray, penalty: float, X: FloatArray) -> FloatArray:
+    """Both the ridge and the minimum-norm slopes lie in the row space, where they are unique."""
+    _, values, V, scale = scaled_svd(Z, X)
+    if len(values) == 0:
+        return np.zeros(len(V))
+    basis = _row_space(V, scale)
+    stacked = np.vstack([Z @ basis, np.sqrt(penalty) * np.eye(len(values))])
+    Q, R = qr(stacked, mode="economic")
+    return basis @ solve_triangular(R, y @ Q[: len(y)])
+
+
+def _row_space(V: FloatArray, scale: FloatArray) -> FloatArray:
+    """An orthonormal basis for the span of scale * V.
+
+    Only collinear columns are mixed: rounding errors in the others would be magnified by the ratio
+    of the scales.
+    """
+    is_collinear = _collinear(V)
+    alone, mixed = np.flatnonzero(~is_collinear), np.flatnonzero(is_collinear)
+    basis = np.zeros(V.shape)
+    basis[alone, np.arange(len(alone))] = 1.0
+    if rank := V.shape[1] - len(alone):
+        mixed = mixed[np.argsort(-scale[mixed])]
+        span = np.linalg.svd(V[mixed], full_matrices=False)[0][:, :rank] * scale[mixed, None]
+        basis[mixed, len(alone) :] = qr(span, mode="economic", pivoting=True)[0]
+    return basis
 
 
 def _collinear(V: FloatArray) -> np.ndarray:

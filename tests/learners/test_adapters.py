@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from lightgbm import LGBMRegressor
+from numpy.testing import assert_allclose
+from scipy.special import expit
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+)
+from sklearn.linear_model import LogisticRegression, QuantileRegressor, Ridge, RidgeCV
+from sklearn.model_selection import ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from simstudy.methods.learners import BoostedQuantiles, ForestQuantiles, LinearQuantiles, Logistic
+from simstudy.methods.learners.base import as_learner, fit, predict
+from simstudy.methods.learners.classifiers import fit_classifier, predict_odds
+from simstudy.methods.learners.quantiles import fit_quantiles
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(401, 2))
+Y = X[:, 0] + RNG.normal(size=401)
+LABELS = (RNG.random(401) < expit(X @ [1, -2] - 1)).astype(float)
+
+
+def test_a_pipeline_is_cloned_seeded_and_single_threaded():
+    pipeline = make_pipeline(StandardScaler(), RandomForestRegressor(3, n_jobs=-1))
+    first, again, reseeded, other_role = (
+        fit(pipeline, X, Y, seed, role) for seed, role in [(1, "a"), (1, "a"), (2, "a"), (1, "b")]
+    )
+    assert np.array_equal(predict(first, X), predict(again, X))
+    assert not np.array_equal(predict(first, X), predict(reseeded, X))
+    assert not np.array_equal(predict(first, X), predict(other_role, X))
+    assert first.estimator[-1].n_jobs == 1
+    assert pipeline[-1].random_state is None and not hasattr(pipeline[-1], "estimators_")
+
+
+def test_a_splitter_inside_a_learner_is_seeded():
+    learner = RidgeCV(cv=ShuffleSplit(2))
+    assert len({fit(learner, X, Y, 1, "a").estimator.best_score_ for _ in range(2)}) == 1
+    assert learner.cv.random_state is None
+
+
+def test_learners_are_equal_only_if_they_fit_alike():
+    assert as_learner(Ridge(2.0)) == as_learner(Ridge(2.0)) != as_learner(Ridge(3.0))
+    square, cube = (
+        as_learner(make_pipeline(FunctionTransformer(function), Ridge()))
+        for function in (lambda X: X**2, lambda X: X**3)
+    )
+    assert square != cube
+    assert "0x" not in repr(square)
+
+
+def test_linear_quantiles_agree_with_scikit_learn():
+    ours, theirs = (
+        fit_quantiles(learner, X, Y, (0.05, 0.7), 1, "a")(X)
+        for learner in (LinearQuantiles(), QuantileRegressor(alpha=0))
+    )
+    assert_allclose(ours, theirs, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        BoostedQuantiles(),
+        ForestQuantiles(30),
+        GradientBoostingRegressor(loss="quantile", n_estimators=10),
+        make_pipeline(StandardScaler(), HistGradientBoostingRegressor("quantile", max_iter=10)),
+        LGBMRegressor(objective="quantile", n_estimators=10, verbosity=-1),
+    ],
+    ids=lambda learner: type(learner).__name__,
+)
+def test_quantile_learners_aim_at_their_level(learner):
+    quantiles = fit_quantiles(learner, X, Y, (0.2, 0.8), 1, "a")(X)
+    assert_allclose((quantiles >= Y).mean(axis=1), [0.2, 0.8], atol=4 * np.sqrt(0.16 / 401))
+    assert np.corrcoef(quantiles[0], X[:, 0])[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("units", [[1, 1], [1e-8, 1e8]])
+def test_logistic_is_the_maximum_likelihood_fit(units):
+    peer = LogisticRegression(C=1e12, tol=1e-12, solver="newton-cholesky").fit(X, LABELS)
+    for design in X * units, np.column_stack([X * units, X[:, 0], np.ones(401)]):
+        odds = predict_odds(fit_classifier(Logistic(), design, LABELS, 1, "a"), design)
+        assert_allclose(np.log(odds), peer.decision_function(X), atol=1e-7)
+
+
+def test_separated_classes_are_named():
+    with pytest.raises(ValueError, match="separated"):
+        fit_classifier(Logistic(), X, (X[:, 0] > 0).astype(float), 1, "a")
+
+
+def test_a_level_seen_in_one_class_only_has_vanishing_odds():
+    rare = (LABELS == 0) & (np.arange(401) < 20)
+    design = np.column_stack([X, rare])
+    odds = predict_odds(fit_classifier(Logistic(), design, LABELS, 1, "a"), design)
+    others = predict_odds(fit_classifier(Logistic(), X[~rare], LABELS[~rare], 1, "a"), X[~rare])
+    assert odds[rare].max() < 1e-6
+    assert_allclose(odds[~rare], others, rtol=1e-6)
+
+
+def test_odds_of_a_tree_stay_finite():
+    odds = predict_odds(fit_classifier(DecisionTreeClassifier(), X, LABELS, 1, "a"), X)
+    assert_allclose(odds, np.where(LABELS == 1, 99, 1 / 99))
+
+
+def test_one_class_gives_a_constant_and_other_labels_an_error():
+    assert (predict(fit_classifier(Logistic(), X, np.ones(401), 1, "a"), X) == 1).all()
+    with pytest.raises(ValueError, match="0 or 1, not 2"):
+        fit_classifier(Logistic(), X, 2 * LABELS, 1, "a")
+    with pytest.raises(ValueError, match="no predict_proba"):
+        fit_classifier(SVC(), X, LABELS, 1, "a")
