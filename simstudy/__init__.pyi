@@ -7,12 +7,15 @@ from .answers.pvalues import PValues as PValues
 from .answers.sets import Gaps as Gaps
 from .answers.sets import PredictionSets as PredictionSets
 from .answers.tallies import Curve as Curve
+from .api import run as run
 from .data.regression import Prediction as Prediction
 from .data.regression import Regression as Regression
 from .draw import Draw as Draw
 from .draw import Target as Target
 from .errors import StudyError as StudyError
 from .guarantee import Guarantee as Guarantee
+from .results import Results as Results
+from .results import load as load
 from .sharing import count as count
 from .sharing import shared as shared
 from .streams import stream as stream

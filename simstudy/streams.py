@@ -1,11 +1,15 @@
 """Random streams keyed by name, so that order, workers and chunks change no number."""
 
+import random
 from hashlib import blake2b, shake_128
 from typing import Any
 
 import numpy as np
 from numpy.random import SFC64, Generator
 from numpy.random.bit_generator import ISpawnableSeedSequence
+
+# What np.random.normal and its kin draw from. SciPy's frozen distributions hold it too.
+GLOBAL_GENERATOR = np.random.mtrand._rand
 
 
 class _Key(ISpawnableSeedSequence):
@@ -37,3 +41,15 @@ def integer_seed(seed: int, role: str) -> int:
 def replication_seed(seed: int, replication: int) -> int:
     """The seed from which every stream of one replication is derived."""
     return (seed << 40) + replication
+
+
+def seed_global_generators(seed: int, role: str) -> None:
+    """Key NumPy's and Python's global generators, for user code that draws from them."""
+    key = shake_128(f"{seed}/global/{role}".encode()).digest(16)
+    GLOBAL_GENERATOR.seed(np.frombuffer(key, np.uint32))
+    random.seed(key)
+
+
+def global_generators_state() -> tuple[Any, ...]:
+    _, words, *position = GLOBAL_GENERATOR.get_state()
+    return np.asarray(words).tobytes(), position, random.getstate()

@@ -1,0 +1,1 @@
+"""simstudy beside its peers. Run with `make bench`."""

@@ -1,0 +1,3 @@
+kind: local
+_about_:
+  summary: Worker processes on this machine, through joblib's loky.

@@ -1,0 +1,1 @@
+"""From stored tallies to estimates, errors and verdicts."""

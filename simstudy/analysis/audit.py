@@ -1,0 +1,60 @@
+"""Comparing a study's verdicts with the violations that it means to show."""
+
+from typing import Any
+
+import pandas as pd
+
+from simstudy.config.options import Expectation
+from simstudy.matching import matches
+from simstudy.store.manifest import Manifest, StoredRow
+
+VERDICTS = {"guarantee": "verdict", "pivots": "pivot_verdict"}
+
+
+def findings(manifest: Manifest, summary: pd.DataFrame) -> list[str]:
+    """One line for each thing that is not as the study says. None means that the check passes."""
+    found = []
+    for row, record in zip(manifest.rows, summary.to_dict("records"), strict=True):
+        where = describe(manifest, row)
+        if row.skipped or 0 < record["replications"] == record["failed"]:
+            found.append(f"{where}: failed on every replication")
+            continue
+        if record["replications"] < row.replications:
+            found.append(f"{where}: the run is unfinished")
+        for subject, column in VERDICTS.items():
+            expected = [each for each in manifest.expect if _applies(each, subject, row)]
+            what = f"{subject} {record[column]}{_evidence(subject, record)}"
+            if record[column] == "violated" and not expected:
+                found.append(f"{where}: {what}")
+            elif record[column] == "consistent" and not all(each.optional for each in expected):
+                found.append(f"{where}: {what}, but the study expects a violation")
+    return found
+
+
+def settings_of(row: StoredRow) -> dict[str, Any]:
+    """What `where` can select on: the scenario's parameters, the swept values and the level."""
+    fixed = {f"scenario.{key}": value for key, value in row.scenario_config.items()}
+    return fixed | row.values | {"scenario": row.scenario, "alpha": row.alpha}
+
+
+def describe(manifest: Manifest, row: StoredRow) -> str:
+    cell = " ".join(f"{key}={row.values[key]}" for key in manifest.axes if key in row.values)
+    return f"{row.method} at {cell}" if cell else row.method
+
+
+def _applies(expectation: Expectation, subject: str, row: StoredRow) -> bool:
+    return (
+        expectation.method == row.method
+        and subject in expectation.of
+        and matches(settings_of(row), expectation.where)
+    )
+
+
+def _evidence(subject: str, record: dict[Any, Any]) -> str:
+    if subject == "pivots":
+        return f" (distance from the diagonal {record.get('pivot_distance', 0):.3f})"
+    if not isinstance(record.get("guarantee"), str):
+        return ""
+    measure = record["guarantee"].partition(" ")[2]
+    bounds = f"[{record['guarantee_lower']:.4g}, {record['guarantee_upper']:.4g}]"
+    return f" ({measure} {record[measure]:.4f}, se {record[f'{measure}_se']:.4f}, against {bounds})"

@@ -1,0 +1,84 @@
+"""Running a study from Python."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simstudy.config.catalogue import Catalogue
+from simstudy.config.overrides import MAX_CELLS, Sweep
+from simstudy.config.registry import Registry
+from simstudy.engine.session import open_session
+from simstudy.errors import StudyError
+from simstudy.presentation import problem_lines
+from simstudy.progress import note
+
+if TYPE_CHECKING:
+    from simstudy.results import Results
+
+Choice = str | Callable[..., Any]
+
+
+def run(
+    scenario: Choice | None = None,
+    methods: Choice | Sequence[Choice] | Mapping[str, Choice | dict[str, Any]] | None = None,
+    *,
+    study: str | None = None,
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    output: str | Path | None = None,
+    config_dir: str | Path | None = None,
+    **settings: Any,
+) -> "Results":
+    """Run a study and return its results. Nothing is written unless `output` is given.
+
+    `scenario` and `methods` take functions and registered names alike. A dict of methods gives
+    their labels, and `{"use": method, "parameter": value}` changes one's parameters. `grid` maps
+    keys to the values to sweep; a bare name such as `n` is the scenario's parameter. `settings`
+    are the command line's other keys: `replications`, `alpha`, `seed`, `workers`, `precision`,
+    `**{"scenario.n": 50}` and so on.
+
+    A method that fails is counted in the summary, and its errors are in `results.failures`.
+    """
+    overrides = study_overrides(scenario, methods, study, grid, settings)
+    if output is not None:
+        overrides["output"] = output
+    with open_session(overrides, registry_of(config_dir), bare_names=True) as session:
+        if session.options.dry_run:
+            raise StudyError("dry_run is for the command line")
+        session.dispatcher.check()
+        results = session.run(None if output is None else Path(output).expanduser())
+    for line in problem_lines(results):
+        note(line)
+    return results
+
+
+def registry_of(config_dir: str | Path | None) -> Registry:
+    return Registry(Catalogue.find([] if config_dir is None else [config_dir]))
+
+
+def study_overrides(
+    scenario: Any,
+    methods: Any,
+    study: Any,
+    grid: Mapping[str, Any] | None,
+    settings: dict[str, Any],
+) -> dict[str, Any]:
+    chosen = {"scenario": scenario, "methods": methods, "study": study}
+    overrides = {key: value for key, value in chosen.items() if value is not None} | settings
+    swept = dict(grid or {})
+    for key in overrides.keys() & swept.keys():
+        raise StudyError(f"'{key}' is given both as a value and in the grid")
+    for key in ("alpha", "scenario"):
+        if isinstance(overrides.get(key), list | tuple | np.ndarray):
+            swept[key] = overrides.pop(key)
+    return overrides | {key: _sweep(key, values) for key, values in swept.items()}
+
+
+def _sweep(key: str, values: Any) -> Sweep:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise StudyError(f"grid['{key}'] must be a list of values, not {values!r}")
+    taken = [value for _, value in zip(range(MAX_CELLS + 1), values, strict=False)]
+    if len(taken) > MAX_CELLS:
+        raise StudyError(f"grid['{key}'] has more than {MAX_CELLS:,} values, which is the limit")
+    return Sweep([value.item() if isinstance(value, np.generic) else value for value in taken])

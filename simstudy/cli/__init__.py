@@ -1,0 +1,106 @@
+"""The command line. Each command imports what it needs, so that `--help` and `list` are quick."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from simstudy.errors import StudyError, unknown
+
+Parser = argparse.ArgumentParser
+
+EXAMPLES = """examples:
+  simstudy run study=lasso_null
+  simstudy run study=lasso_null replications=20000 alpha=0.1 seed=7 output=results/mine
+  simstudy run scenario=heteroscedastic methods=[split,locally_weighted] scenario.n=100,400
+"""
+RUN_KEYS = """keys:
+  study=NAME  scenario=NAME  methods=[A,B]    what to run; see `simstudy list`
+  scenario.KEY=V  methods.NAME.KEY=V  KEY=V   parameters; V1,V2 or range(A,B,STEP) sweeps one
+  alpha=0.05  seed=0  replications=1000       the level, the seed and the size
+  precision=0.002                             stop each method once its coverage is this precise
+  output=DIR  recompute=[NAME]                where results go; an existing run is resumed
+  workers=N  runner=dask  timeout=SECONDS     how it runs
+  report=false                                skip figures, tables and report.html
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parsed(sys.argv[1:] if argv is None else list(argv))
+    # A scheduler's SIGTERM is handled like Ctrl-C: stop the workers and keep what is stored.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return importlib.import_module(f"simstudy.cli.{arguments.module}").command(arguments)
+    except StudyError as error:
+        print(f"simstudy: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("simstudy: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # As with `| head`. Python would report the pipe again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _parsed(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "simstudy",
+        description="Monte Carlo coverage studies.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = _add_commands(parser.add_subparsers(title="commands", metavar="COMMAND"))
+    if words and words[0] in commands:
+        # Options may stand between the key=value words, which only a command's own parser allows.
+        return commands[words[0]].parse_intermixed_args(words[1:])
+    if words and not words[0].startswith("-"):
+        hint = unknown("command", words[0], commands)
+        if "=" in words[0]:
+            hint = StudyError(f"a command comes first, as in: simstudy run {words[0]}")
+        parser.exit(2, f"simstudy: error: {hint}\n")
+    if parser.parse_args(words).version:
+        print("simstudy", importlib.import_module("importlib.metadata").version("simstudy"))
+    else:
+        parser.print_help()
+    parser.exit()
+
+
+def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Parser]:
+    def add(name: str, summary: str, module: str = "", epilog: str = "") -> Parser:
+        formatter = argparse.RawDescriptionHelpFormatter
+        command = group.add_parser(
+            name, help=summary, description=summary, epilog=epilog, formatter_class=formatter
+        )
+        command.set_defaults(module=module or name)
+        return command
+
+    run = add("run", "run a study, or resume one", epilog=f"{RUN_KEYS}\n{EXAMPLES}")
+    run.add_argument(
+        "-m", "--multirun", action="store_true", help="accepted; sweeps do not need it"
+    )
+    run.add_argument(
+        "-c", "--cfg", nargs="?", const="job", choices=["job", "all"], help="print the config"
+    )
+    run.add_argument("--resolve", action="store_true", help="accepted; --cfg always resolves")
+    run.add_argument("-n", "--dry-run", action="store_true", help="list cells, time and disk")
+    listing = add("list", "list studies, scenarios, methods and learners", "listing")
+    listing.add_argument("name", nargs="?", help="a group to list, or a name to describe in full")
+    report = add("report", "rebuild the figures, tables and report.html of a run")
+    check = add("check", "exit non-zero unless every verdict is as the study expects")
+    replay = add("replay", "rerun one replication in this process, for a traceback or a debugger")
+    replay.add_argument("--pdb", action="store_true", help="open the debugger on an error")
+    reproduce = add("reproduce", "run every study of both lectures and write one index page")
+    new = add("new", "write a small working project into a new folder")
+    for command in (report, check, replay, new):
+        command.add_argument("folder", metavar="DIR")
+    for command in (run, replay, reproduce):
+        command.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    for command in (run, listing, replay):
+        command.add_argument(
+            "-cd", "--config-dir", action="append", default=[], help="a folder like conf/"
+        )
+    return dict(group.choices)

@@ -1,0 +1,63 @@
+"""The table at the end of a run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from simstudy.presentation import problem_lines
+from simstudy.progress import note
+from simstudy.results import Results
+from simstudy.rounding import plain, with_error
+
+MOST_ROWS = 100
+STYLES = {"violated": "bold red", "consistent": "green", "inconclusive": "yellow"}
+
+
+def print_results(results: Results) -> None:
+    summary = results.summary
+    print_table(_columns(results, summary.head(MOST_ROWS)))
+    if len(summary) > MOST_ROWS:
+        print(f"... and {len(summary) - MOST_ROWS:,} more rows in summary.csv")
+    for line in problem_lines(results):
+        note(line)
+    print(f"Results: {results.path}")
+
+
+def print_table(columns: Mapping[str, Sequence[Any]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for title in columns:
+        table.add_column(Text(title), no_wrap=True)
+    for cells in zip(*columns.values(), strict=True):
+        table.add_row(*(Text(str(cell), STYLES.get(str(cell), "")) for cell in cells))
+    # Wider than any terminal, so that no digit is ever cut off.
+    Console(width=10_000).print(table)
+
+
+def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[Any]]:
+    keys = dict.fromkeys([*summary.loc[:, :"method"].columns[1:-1], *results.manifest.axes])
+    columns = {key: list(summary[key]) for key in [*keys, "method", "replications"]}
+    columns |= {name: list(summary[name]) for name in ("failed", "empty") if summary[name].any()}
+    has_coverage = summary["coverage"].notna()
+    measures = ["coverage"] if has_coverage.any() else []
+    if "fdr" in summary:
+        measures += ["fdr", "power"]
+    if not has_coverage.all():
+        measures += ["bias", "mse"]
+    for name in filter(summary.__contains__, measures):
+        pairs = map(with_error, summary[name], summary[f"{name}_se"])
+        columns[f"{name} (se)"] = [
+            f"{value} ({error})" if error else value for value, error in pairs
+        ]
+    if has_coverage.any():
+        columns["median length"] = list(map(plain, summary["length_median"]))
+    if (summary["infinite_share"] > 0).any():
+        columns["infinite"] = list(map(plain, summary["infinite_share"]))
+    for title, name in (("verdict", "verdict"), ("pivots", "pivot_verdict")):
+        if summary[name].notna().any():
+            columns[title] = list(summary[name].fillna(""))
+    return columns

@@ -1,0 +1,1 @@
+"""From overrides and Hydra groups to a checked plan."""

@@ -1,0 +1,205 @@
+"""Giving a function's parameters their values: defaults, then each layer of config in turn."""
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from simstudy.config.registry import Registry, imported
+from simstudy.config.tree import merged
+from simstudy.config.validation import checked
+from simstudy.errors import StudyError, unknown
+from simstudy.plan import Call, Part
+
+EMPTY = inspect.Parameter.empty
+RESERVED = ("use", "_target_", "_args_", "_about_", "_settings_")
+
+# A layer is the dotted prefix under which the user writes its keys, and its values.
+Layer = tuple[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Signature:
+    """`takes_any` is true of a function with **keywords."""
+
+    defaults: dict[str, Any]
+    annotations: dict[str, Any]
+    takes_any: bool
+
+
+def signature_of(function: Callable[..., Any]) -> Signature:
+    try:
+        return _signature(function)
+    except TypeError:  # An unhashable callable cannot be cached.
+        return _signature.__wrapped__(function)
+
+
+@functools.lru_cache(maxsize=256)
+def _signature(function: Callable[..., Any]) -> Signature:
+    parameters = inspect.signature(function).parameters.values()
+    named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+    annotations = {}
+    # Annotations that exist only for a type checker cannot be resolved, and go unchecked.
+    with contextlib.suppress(NameError, TypeError):
+        annotated = function.func if isinstance(function, functools.partial) else function
+        annotations = typing.get_type_hints(annotated, include_extras=True)
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    return Signature({p.name: p.default for p in named}, annotations, takes_any)
+
+
+def own_defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    """A scenario's or method's parameters after the first, less those that the runner supplies."""
+    _, *rest = signature_of(function).defaults.items() or [("", EMPTY)]
+    return {name: default for name, default in rest if not _is_supplied(name)}
+
+
+def _is_supplied(name: str) -> bool:
+    return name in ("rng", "shared_seed", "design_rng") or name.startswith("known_")
+
+
+class Binder:
+    """Binds calls, and remembers every key that one of them could have taken."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
+        self.valid: set[str] = set()
+        self.open: set[str] = set()
+
+    def accepts(self, key: str) -> bool:
+        parents = (key[:at] for at, letter in enumerate(key) if letter == ".")
+        return key in self.valid or not self.open.isdisjoint(parents)
+
+    def scenario(self, name: str, entry: dict[str, Any]) -> Call:
+        function = self._function(f"scenario '{name}'", entry, "rng")
+        supplied = {p: p for p in signature_of(function).defaults if p == "design_rng"}
+        parameters = self._bound(function, own_defaults(function), [("scenario.", entry)])
+        return Call(name, function, parameters, supplied)
+
+    def method(self, label: str, entry: dict[str, Any], settings: list[Layer]) -> Call:
+        function = self._function(f"method '{label}'", entry, "data")
+        _, *names = signature_of(function).defaults
+        supplied = {name: name for name in names if _is_supplied(name) or name == "alpha"}
+        defaults = {p: value for p, value in own_defaults(function).items() if p != "alpha"}
+        layers = [*settings, (f"methods.{label}.", entry)]
+        is_lambda = getattr(function, "__name__", "") == "<lambda>"
+        # In `lambda x, a: ...` the second argument is the level, unless it has a value.
+        second = names[0] if is_lambda and names and "alpha" not in names else ""
+        if defaults.get(second) is EMPTY and not any(second in values for _, values in layers):
+            supplied[second] = "alpha"
+            del defaults[second]
+        return Call(label, function, self._bound(function, defaults, layers), supplied)
+
+    def _function(self, what: str, entry: dict[str, Any], first: str) -> Callable[..., Any]:
+        if "_target_" not in entry:
+            raise StudyError(f"{what} has no `_target_` that names its function")
+        function = imported(entry["_target_"])
+        if not signature_of(function).defaults:
+            raise StudyError(f"{what} must take `{first}` as its first argument")
+        return function
+
+    def _bound(
+        self, function: Callable[..., Any], defaults: dict[str, Any], layers: list[Layer]
+    ) -> dict[str, Any]:
+        signature = signature_of(function)
+        own_prefix, own_values = layers[-1]
+        if signature.takes_any:
+            self.open.add(own_prefix[:-1])
+            defaults = dict.fromkeys(own_values.keys() - RESERVED, EMPTY) | defaults
+        bound = {}
+        for name, default in defaults.items():
+            keys = [prefix + name for prefix, _ in layers]
+            self.valid.update(keys)
+            value, key = default, None
+            for layer_key, (_, values) in zip(keys, layers, strict=True):
+                if name in values:
+                    lower = value if key or self._can_change(name, value) else None
+                    value, key = merged(lower, values[name]), layer_key
+            if value is EMPTY:
+                raise StudyError(f"'{keys[-1]}' has no default; give it a value")
+            if self._is_part(name, value):
+                value = self._part(name, value, keys, key or keys[0])
+            else:
+                self.open.update(keys if isinstance(value, dict) else ())
+                if key is not None and _holds_parts(value):
+                    value = self._nested(value, key)
+                elif key is not None:
+                    value = checked(key, value, signature.annotations.get(name), default)
+            bound[name] = value
+        return bound
+
+    def _can_change(self, name: str, default: Any) -> bool:
+        return isinstance(default, dict) or (default is not EMPTY and self._is_part(name, default))
+
+    def _is_part(self, name: str, value: Any) -> bool:
+        if isinstance(value, dict):
+            return "_target_" in value or "use" in value
+        if isinstance(value, str):
+            return self.registry.part_group(name) is not None
+        return self.registry.part_group(name) is not None and _fields_of(value) is not None
+
+    def _part(self, name: str, value: Any, keys: list[str], key: str) -> Part:
+        changes = value if isinstance(value, dict) else {"use": value}
+        base = self._base(name, changes["use"], key) if "use" in changes else {}
+        factory = imported((base | changes).get("_target_"))
+        signature = signature_of(factory)
+        if not signature.takes_any:
+            _require_names(base, signature.defaults, f"parameter of {key} '{changes.get('use')}'")
+        entry = merged(base, {k: v for k, v in changes.items() if k not in ("use", "_target_")})
+        positional = tuple(self._nested(entry.get("_args_", []), key))
+        defaults = dict(list(signature.defaults.items())[len(positional) :])
+        # Every layer may name the part's keys; errors go by the layer that set it.
+        layers: list[Layer] = [(f"{other}.", {}) for other in keys] + [(f"{key}.", entry)]
+        if signature.takes_any:
+            self.open.update(keys)
+        bound = self._bound(factory, defaults, layers)
+        given = {p: v for p, v in bound.items() if p in entry or dataclasses.is_dataclass(factory)}
+        return Part(factory, {p: v for p, v in given.items() if not _is_factory(v)}, positional)
+
+    def _base(self, name: str, use: Any, key: str) -> dict[str, Any]:
+        if (fields := _fields_of(use)) is not None:
+            return {"_target_": type(use), **fields}
+        group = self.registry.part_group(name)
+        if group is None or not isinstance(use, str):
+            raise StudyError(f"'{key}' is {use!r}, which has no keys of its own")
+        return self.registry.entry(group, use)
+
+    def _nested(self, value: Any, key: str) -> Any:
+        """Parts inside lists, such as a pipeline's steps."""
+        if isinstance(value, list):
+            return [self._nested(item, key) for item in value]
+        if isinstance(value, dict) and "_target_" in value:
+            signature = signature_of(imported(value["_target_"]))
+            if not signature.takes_any:
+                _require_names(value, signature.defaults, f"parameter of {value['_target_']}")
+            return self._part("", value, [], key)
+        return value
+
+
+def _fields_of(value: Any) -> dict[str, Any] | None:
+    """The arguments that would build a dataclass instance again."""
+    if isinstance(value, type):
+        return None
+    if dataclasses.is_dataclass(value):
+        return {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
+    return None
+
+
+def _is_factory(value: Any) -> bool:
+    """The placeholder that a signature shows for a dataclass field with a default factory."""
+    return repr(value) == "<factory>"
+
+
+def _holds_parts(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_holds_parts, value))
+    return isinstance(value, dict) and "_target_" in value
+
+
+def _require_names(entry: dict[str, Any], names: Iterable[str], kind: str) -> None:
+    for name in entry.keys() - RESERVED:
+        if name not in names:
+            raise unknown(kind, name, names)

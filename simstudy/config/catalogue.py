@@ -1,0 +1,81 @@
+"""The files of the config groups, found without importing Hydra or any method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from simstudy.errors import StudyError, unknown
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Config folders in order of precedence: the user's, then the packaged one."""
+
+    folders: tuple[Path, ...]
+
+    @classmethod
+    def find(cls, config_dirs: Sequence[str | Path] = ()) -> "Catalogue":
+        from simstudy import conf  # type: ignore[attr-defined]
+
+        given = [Path(folder).expanduser() for folder in config_dirs]
+        for folder in given:
+            if not folder.is_dir():
+                raise StudyError(f"the config folder '{folder}' does not exist")
+        folders = [*given, Path("conf"), Path(conf.__file__).parent]
+        return cls(tuple(dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir())))
+
+    def groups(self) -> set[str]:
+        return {path.parent.name for folder in self.folders for path in folder.glob("*/*.yaml")}
+
+    def files(self, group: str) -> dict[str, Path]:
+        found = {
+            path.stem: path
+            for folder in reversed(self.folders)
+            for path in (folder / group).glob("*.yaml")
+        }
+        return dict(sorted(found.items()))
+
+    def require(self, group: str, name: object) -> Path:
+        files = self.files(group)
+        if isinstance(name, str) and name in files:
+            return files[name]
+        for folder in self.folders:
+            if (misnamed := folder / group / f"{name}.yml").exists():
+                raise StudyError(f"Hydra reads only .yaml files; rename {misnamed}")
+        raise unknown("method" if group == "methods" else group, name, files)
+
+    def about(self, group: str, name: str) -> dict[str, str]:
+        """What a file says of itself: a `summary`, and for methods a `guarantee` and more."""
+        path = self.require(group, name)
+        try:
+            content: Any = yaml.load(
+                path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+            )
+        except yaml.YAMLError as error:
+            raise StudyError(f"{path}: {yaml_problem(error)}") from None
+        if not isinstance(content, dict):
+            return {}
+        if group == "study":
+            return {"summary": str(content.get("about", ""))}
+        entry = content.get(name) if group == "methods" else content
+        return about_of(entry) if isinstance(entry, dict) else {}
+
+
+def about_of(entry: dict[str, Any]) -> dict[str, str]:
+    about = entry.get("_about_") or {}
+    if not isinstance(about, dict):
+        about = {"summary": about}
+    return {str(key): str(text).strip() for key, text in about.items()}
+
+
+def yaml_problem(error: yaml.YAMLError) -> str:
+    """One line for a YAML error."""
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return " ".join(str(error).split())
+    hint = (
+        "; indent with spaces, not tabs" if "cannot start any token" in str(error.problem) else ""
+    )
+    return f"line {error.problem_mark.line + 1}: {error.problem}{hint}"

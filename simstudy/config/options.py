@@ -1,0 +1,104 @@
+"""The options of a run, and what a study file says about its results."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from simstudy.config.validation import explained, shown
+from simstudy.errors import StudyError, unknown
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _zipped(value: Any) -> Any:
+    flat = isinstance(value, list | tuple) and value and isinstance(value[0], str)
+    return [value] if flat else value
+
+
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Listed = BeforeValidator(_listed)
+Seed = Annotated[int, Field(ge=0)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Runner(_Section):
+    kind: Literal["local", "dask"] = "local"
+    address: str | None = None
+
+
+class Expectation(_Section):
+    """A violation that the study means to show, in the cells that match `where`."""
+
+    method: str
+    where: dict[str, Any] = {}
+    of: Annotated[list[Literal["guarantee", "pivots"]], Listed] = ["guarantee"]
+    optional: bool = False
+
+
+class Published(_Section):
+    """Somebody else's number for one row of the summary."""
+
+    method: str
+    measure: str = "coverage"
+    value: float
+    se: float | None = None
+    where: dict[str, Any] = {}
+    source: str
+
+
+class Options(_Section):
+    replications: Annotated[Whole, Field(ge=1, le=10**10)] = 1000
+    precision: Annotated[float, Field(gt=0, lt=1)] | None = None
+    workers: Annotated[Whole, Field(ge=1, le=max(256, os.cpu_count() or 1))] | None = None
+    runner: Runner = Runner.model_construct()
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    memory_gb: Annotated[float, Field(ge=1, le=10**6)] = 8
+    share: bool = True
+    output: Path | None = None
+    recompute: Annotated[list[str], Listed] = []
+    report: bool = True
+    dry_run: bool = False
+    zip: Annotated[list[list[str]], BeforeValidator(_zipped)] = []
+    exclude: Annotated[list[dict[str, Any]], Listed] = []
+    about: str = ""
+    expect: Annotated[list[Expectation], Listed] = []
+    published: Annotated[list[Published], Listed] = []
+    figures: list[dict[str, Any]] = []
+
+
+SECTIONS: dict[str, type[_Section]] = {
+    "runner": Runner,
+    "expect": Expectation,
+    "published": Published,
+}
+
+
+def read_options(values: dict[str, Any]) -> Options:
+    try:
+        options = Options(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            section, name = str(problem["loc"][0]), problem["loc"][-1]
+            raise unknown(f"key of {section}", name, SECTIONS[section].model_fields) from None
+        if problem["type"] == "missing":
+            raise StudyError(f"{key} is missing") from None
+        first = ValidationError.from_exception_data("", [problem])  # type: ignore[list-item]
+        raise explained(first, f"{key}={shown(problem['input'])}", problem["input"]) from None
+    if options.runner.address and options.runner.kind != "dask":
+        raise StudyError("runner.address needs runner=dask")
+    return options

@@ -1,0 +1,98 @@
+"""The command line's `key=value` words, in Hydra's grammar."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, RangeSweep
+from hydra.errors import HydraException
+
+from simstudy.config.catalogue import Catalogue
+from simstudy.errors import StudyError
+
+MAX_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The values that one key takes in turn."""
+
+    values: list[Any]
+
+
+def parse_overrides(words: Sequence[str], catalogue: Catalogue) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for word in words:
+        key, equals, text = word.partition("=")
+        key = key.lstrip("+")
+        if not equals or not re.fullmatch(r"[^\s~=]+", key):
+            raise StudyError(f"'{word}' is not of the form key=value")
+        if key in values:
+            raise StudyError(f"'{key}' is given twice; to sweep it, write {key}=a,b")
+        values[key] = parse_value(key, text, catalogue)
+    return values
+
+
+def parse_value(key: str, text: str, catalogue: Catalogue) -> Any:
+    if not text:
+        raise StudyError(f"'{key}' has no value")
+    if (literal := _outside_grammar(key, text)) is not None:
+        return literal
+    try:
+        override = OverridesParser.create().parse_override(f"key={text}")
+    except HydraException as error:
+        problem = str(error).splitlines()[0]
+        raise StudyError(f"cannot read {key}={text}: {problem}") from None
+    value = override.value()
+    if isinstance(value, ChoiceSweep):
+        return Sweep([Override._convert_value(item) for item in value.list])
+    if isinstance(value, RangeSweep):
+        return Sweep(_decimal_range(key, value))
+    if isinstance(value, Glob):
+        group = re.split(r"[._]", key)[-1]
+        matches = value.filter(list(catalogue.files(group)))
+        if not matches:
+            raise StudyError(f"{key}={text} matches no file in conf/{group}")
+        return Sweep(matches)
+    if override.is_sweep_override():
+        raise StudyError(f"{key}={text} has no list of values; use range() or commas")
+    return value
+
+
+def _outside_grammar(key: str, text: str) -> Any:
+    """Paths, addresses and derived values hold characters that the grammar would reject."""
+    if text[0] in "'\"" and text[-1] == text[0]:
+        return None
+    if key in ("output", "runner.address") or ("${" in text and text[0] not in "[{"):
+        return text
+    if re.search(r"/|\.[A-Za-z]", text) and _is_file(text):
+        return text
+    if re.search(r"(^|[._])(path|file)$", key) and text != "null":
+        paths = text.split(",")
+        return Sweep(paths) if len(paths) > 1 and all(map(_is_file, paths)) else text
+    return None
+
+
+def _is_file(text: str) -> bool:
+    try:
+        return Path(text).expanduser().is_file()
+    except (OSError, RuntimeError):
+        return False
+
+
+def _decimal_range(key: str, sweep: RangeSweep) -> list[Any]:
+    """In decimals, since in doubles range(0.1,0.4,0.1) holds 0.30000000000000004 and 0.4."""
+    ends = (sweep.start, sweep.stop, sweep.step)
+    start, stop, step = (Decimal(str(end)) for end in ends)
+    if not (step and start.is_finite() and stop.is_finite() and step.is_finite()):
+        raise StudyError(f"the range of '{key}' needs finite ends and a step that is not 0")
+    count = math.ceil((stop - start) / step)
+    if count > MAX_CELLS:
+        raise StudyError(f"the range of '{key}' has {count:,} values; the limit is {MAX_CELLS:,}")
+    kind = int if all(isinstance(end, int) for end in ends) else float
+    return [kind(start + index * step) for index in range(count)]

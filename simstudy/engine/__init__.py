@@ -1,0 +1,1 @@
+"""Carrying out a plan: workers, chunks, faults and resuming."""

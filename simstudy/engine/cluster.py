@@ -1,0 +1,89 @@
+"""The same tasks on dask.distributed. Each dask thread keeps a guarded process of its own."""
+
+import contextlib
+import logging
+import multiprocessing
+import threading
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from simstudy.config.options import Options
+from simstudy.engine.guard import Guard
+from simstudy.errors import StudyError
+from simstudy.identity.modules import installation
+
+try:
+    import distributed
+except ImportError:
+    raise StudyError("runner=dask needs dask: install simstudy with its [dask] extra") from None
+
+LOOPBACK = "127.0.0.1"
+
+# On a dask worker: the guards of each run, by thread.
+_guards: dict[str, dict[int, Guard]] = {}
+
+
+class DaskPool:
+    remote = True
+
+    def __init__(self, workers: int, options: Options) -> None:
+        self._run = uuid.uuid4().hex
+        self._settings = installation(), options.timeout, options.memory_gb
+        self._stack = contextlib.ExitStack()
+        address = options.runner.address
+        cluster = address or self._stack.enter_context(local_cluster(workers))
+        try:
+            self._client = distributed.Client(cluster, set_as_default=False, timeout=10)
+        except (OSError, ValueError) as error:
+            raise StudyError(f"cannot reach runner.address={address}: {error}") from None
+        self._stack.enter_context(self._client)
+        self._executor = self._client.get_executor(pure=False)
+
+    def size(self) -> int:
+        """Asked again and again, as a queue may grant workers late."""
+        return max(1, sum(self._client.nthreads().values()))
+
+    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self._executor.submit(_guarded, self._run, self._settings, task, *arguments)
+
+    def close(self) -> None:
+        with self._stack:
+            self._executor.shutdown(wait=False)
+            self._client.run(_release, self._run, on_error="ignore")
+
+
+def local_cluster(workers: int) -> Any:
+    # Even without a dashboard the scheduler serves HTTP, by default on every interface.
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host=LOOPBACK,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
+        worker_dashboard_address=f"{LOOPBACK}:0",
+        # The work is in the guarded processes, which need no process around them.
+        processes=False,
+        protocol="tcp://",
+        memory_limit=None,
+        silence_logs=logging.ERROR,
+    )
+
+
+def _guarded(run: str, settings: tuple[Any, ...], task: Callable[..., Any], *arguments: Any) -> Any:
+    guards = _guards.setdefault(run, {})
+    if threading.get_ident() not in guards:
+        wanted, timeout, memory_gb = settings
+        different = [name for name, value in installation().items() if wanted[name] != value]
+        if different:
+            raise StudyError(f"{different[0]} differs between this machine and a dask worker")
+        # dask's nanny starts workers as daemons, which Python would not let have children.
+        multiprocessing.current_process().daemon = False
+        guards[threading.get_ident()] = Guard(timeout, memory_gb)
+    return guards[threading.get_ident()].call(task, *arguments)
+
+
+def _release(run: str) -> None:
+    for guard in _guards.pop(run, {}).values():
+        guard.close()

@@ -1,0 +1,118 @@
+"""What is sent to a worker, and how the worker turns it back into functions to call."""
+
+import functools
+import importlib.abc
+import importlib.util
+import io
+import linecache
+import pickle
+import sys
+import tempfile
+from dataclasses import dataclass
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from simstudy.errors import StudyError
+from simstudy.plan import Arm, Call, Source
+from simstudy.streams import GLOBAL_GENERATOR, seed_global_generators
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One design and some of its arms, each a method and a level."""
+
+    scenario: Call
+    seed: int
+    arms: list[tuple[Call, float]]
+    share: bool
+
+    @classmethod
+    def of(cls, arms: list[Arm], *, share: bool) -> "Job":
+        design = arms[0].design
+        return cls(design.scenario, design.seed, [(arm.method, arm.alpha) for arm in arms], share)
+
+
+def packed(job: Job, sources: dict[str, Source], *, with_files: bool) -> bytes:
+    """`job` with the user's modules as they were fingerprinted, and for a cluster its input files.
+
+    Editing a module during a run therefore changes nothing, even in a restarted worker.
+    """
+    buffer = io.BytesIO()
+    pickle.dump(sources, buffer)
+    try:
+        _Pickler(buffer, with_files).dump(job)
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        names = ", ".join(dict.fromkeys([job.scenario.name, *(call.name for call, _ in job.arms)]))
+        raise StudyError(f"cannot send {names} to a worker: {error}") from None
+    return buffer.getvalue()
+
+
+def unpacked(payload: bytes) -> Job:
+    buffer = io.BytesIO(payload)
+    _SNAPSHOT.sources |= pickle.load(buffer)
+    if _SNAPSHOT not in sys.meta_path:
+        sys.meta_path.insert(0, _SNAPSHOT)
+    return pickle.load(buffer)
+
+
+class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, with_files: bool) -> None:
+        super().__init__(file)
+        self.with_files = with_files
+
+    def reducer_override(self, value: Any) -> Any:
+        if value is GLOBAL_GENERATOR:
+            # A copy would give every worker the same numbers.
+            return _global_generator, ()
+        if self.with_files and isinstance(value, Path) and value.is_file():
+            return _local_copy, (value.name, value.read_bytes())
+        return super().reducer_override(value)
+
+
+def _global_generator() -> Any:
+    return GLOBAL_GENERATOR
+
+
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="simstudy-")
+
+
+@functools.cache
+def _local_copy(name: str, content: bytes) -> Path:
+    path = Path(tempfile.mkdtemp(dir=_scratch().name), name)
+    path.write_bytes(content)
+    return path
+
+
+class _Snapshot(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Imports the user's modules from the text that came with the job."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if (source := self.sources.get(name)) is not None:
+            file = Path(source.path)
+            folders = [str(file.parent)] if file.stem == "__init__" else None
+            return importlib.util.spec_from_file_location(
+                name, file, loader=self, submodule_search_locations=folders
+            )
+        if any(other.startswith(f"{name}.") for other in self.sources):
+            return PathFinder.find_spec(name, path) or ModuleSpec(name, None, is_package=True)
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = self.sources[module.__name__]
+        lines = importlib.util.decode_source(source.text).splitlines(keepends=True)
+        linecache.cache[source.path] = (len(source.text), None, lines, source.path)
+        # Constants that the module draws on import are then the same in every worker.
+        seed_global_generators(0, module.__name__)
+        exec(compile(source.text, source.path, "exec", dont_inherit=True), module.__dict__)
+
+
+_SNAPSHOT = _Snapshot()

@@ -1,0 +1,95 @@
+"""One draw of each design before the run, to refuse what could only fail."""
+
+import contextlib
+import functools
+import inspect
+import types
+import typing
+import warnings
+from typing import Any
+
+from simstudy.draw import Draw
+from simstudy.engine.calls import KNOWN
+from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
+from simstudy.engine.records import described
+from simstudy.engine.replicate import Lost, Replicator
+from simstudy.plan import Call
+from simstudy.streams import replication_seed, seed_global_generators
+
+# A scenario may fail now and then, which is counted. One that fails this often is refused.
+ATTEMPTS = 20
+
+
+def refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
+    job = replicator.job
+    scenario = f"scenario '{job.scenario.name}'"
+    problems = []
+    for attempt in range(ATTEMPTS):
+        turn = place * ATTEMPTS + attempt
+        if (turn, DRAWING) in lost:
+            problems.append(lost[turn, DRAWING])
+            continue
+        seed = replication_seed(job.seed, attempt)
+        seed_global_generators(seed, "data")
+        replicator.beat[REPLICATION], replicator.beat[SLOT] = turn, DRAWING
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                draw, _ = replicator.drawn(seed)
+        except MemoryError as error:
+            return f"{scenario} needs more memory than memory_gb allows: {error}"
+        except (Exception, SystemExit) as error:
+            problems.append(described(error))
+            continue
+        finally:
+            replicator.beat[SLOT] = IDLE
+        reasons = (_mismatch(call, draw, scenario) for call, _ in job.arms)
+        return next(filter(None, reasons), None)
+    return f"{scenario} fails: {_with_place(problems[0])}"
+
+
+def _with_place(problem: str) -> str:
+    headline, *lines = problem.splitlines()
+    places = [line.strip() for line in lines if line.lstrip().startswith("File ")]
+    return (
+        headline if headline.startswith("ValueError") or not places else f"{headline} ({places[0]})"
+    )
+
+
+def _mismatch(method: Call, draw: Draw, scenario: str) -> str | None:
+    kinds, required = _needs(method.function)
+    if kinds and not isinstance(draw.data, kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        given = type(draw.data).__name__
+        return f"method '{method.name}' takes {wanted} data, but {scenario} draws {given}"
+    for name in required:
+        if name not in (draw.known or {}):
+            return f"method '{method.name}' must know '{name}', which {scenario} does not reveal"
+    return None
+
+
+def _needs(function: Any) -> tuple[tuple[type, ...], list[str]]:
+    """The classes that a method accepts as data, and what it must be told."""
+    first, *others = inspect.signature(function).parameters.values()
+    required = [
+        parameter.name.removeprefix(KNOWN)
+        for parameter in others
+        if parameter.name.startswith(KNOWN) and parameter.default is parameter.empty
+    ]
+    annotation = None
+    with contextlib.suppress(NameError, TypeError):
+        annotated = function.func if isinstance(function, functools.partial) else function
+        annotation = typing.get_type_hints(annotated).get(first.name)
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    options = typing.get_args(annotation) if is_union else (annotation,)
+    kinds = tuple(typing.get_origin(option) or option for option in options)
+    return kinds if all(map(_is_checkable, kinds)) else (), required
+
+
+def _is_checkable(kind: Any) -> bool:
+    # Python's own types are written loosely (`float` for any number), and protocols by shape.
+    loose = ("builtins", "typing", "collections.abc")
+    return (
+        isinstance(kind, type)
+        and kind.__module__ not in loose
+        and typing.Protocol not in kind.__bases__
+    )

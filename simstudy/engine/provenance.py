@@ -1,0 +1,62 @@
+"""The manifest of a planned run."""
+
+import datetime
+import importlib.metadata
+import platform
+import subprocess
+
+from simstudy.config.options import Options
+from simstudy.identity.arms import key_of
+from simstudy.identity.display import as_config
+from simstudy.plan import Plan
+from simstudy.store.manifest import Lineage, Manifest, StoredRow
+
+PACKAGES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "pandas", "pyarrow", "joblib")
+
+
+def new_manifest(
+    plan: Plan, options: Options, lineages: dict[str, Lineage], command: str | None
+) -> Manifest:
+    versions = {name: importlib.metadata.version(name) for name in PACKAGES}
+    rows = [
+        StoredRow(
+            cell=row.cell,
+            scenario=row.arm.design.scenario.name,
+            values=row.values,
+            method=row.arm.method.name,
+            alpha=row.arm.alpha,
+            seed=row.arm.design.seed,
+            scenario_config=as_config(row.arm.design.scenario),
+            method_config=as_config(row.arm.method),
+            parameters=key_of(row.arm.parameters),
+            design=row.arm.design.key,
+            arm=row.arm.key,
+            replications=options.replications,
+        )
+        for row in plan.rows
+    ]
+    return Manifest(
+        study=plan.config["study"],
+        command=command,
+        created=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        versions={"python": platform.python_version(), **versions},
+        git_commit=_git_commit(),
+        config_fingerprint=key_of(*(row.arm.parameters for row in plan.rows)),
+        config=plan.config,
+        about=plan.about,
+        expect=options.expect,
+        published=options.published,
+        figures=options.figures,
+        axes=plan.axes,
+        rows=rows,
+        lineages=lineages,
+    )
+
+
+def _git_commit() -> str | None:
+    """Of the working directory, which holds the user's study."""
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

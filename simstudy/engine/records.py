@@ -1,0 +1,91 @@
+"""Collecting one arm's replications and reducing them, a batch at a time, to tallies."""
+
+import functools
+import json
+import traceback
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.answers.tallies import Tallies, named_tallies
+from simstudy.guarantee import Guarantee
+
+ENGINE = str(Path(__file__).parent)
+
+
+class Recorder:
+    """`pending` holds (replication, answer type, score, guarantee, extras, counts) tuples."""
+
+    def __init__(self, alpha: float) -> None:
+        self.alpha = alpha
+        self.pending: list[tuple[Any, ...]] = []
+        self.failures: dict[int, str] = {}
+        self.warnings: dict[int, dict[str, None]] = {}
+        self.blocks: list[Tallies] = []
+
+    def fail(self, replication: int, error: BaseException | str) -> None:
+        self.failures[replication] = error if isinstance(error, str) else described(error)
+
+    def warn(self, replication: int, message: str) -> None:
+        self.warnings.setdefault(replication, {})[message] = None
+
+    def flush(self) -> None:
+        pending, self.pending = self.pending, []
+        if pending:
+            with np.errstate(all="ignore"):
+                self._tally(pending)
+
+    def finished(self) -> list[Tallies]:
+        """Blocks that hold every replication once, though not in order."""
+        self.flush()
+        if self.failures:
+            errors = np.array(list(self.failures.values()), object)
+            self.blocks.append({"replication": np.array(list(self.failures)), "error": errors})
+        for block in self.blocks if self.warnings else ():
+            found = map(self.warnings.get, block["replication"])  # type: ignore[arg-type]
+            block["warnings"] = np.array([each and "\n".join(each) for each in found], object)
+        return self.blocks
+
+    def _tally(self, pending: list[tuple[Any, ...]]) -> None:
+        try:
+            self.blocks.append(self._block(pending))
+        except Exception as error:
+            if len(pending) == 1:
+                self.fail(pending[0][0], error)
+            else:
+                # One bad answer spoils its batch; halving finds it.
+                self._tally(pending[: len(pending) // 2])
+                self._tally(pending[len(pending) // 2 :])
+
+    def _block(self, pending: list[tuple[Any, ...]]) -> Tallies:
+        replications, kinds, scores, guarantees, extras, counts = zip(*pending, strict=True)
+        (kind,) = set(kinds)
+        default = kind.default_guarantee(self.alpha)
+        texts = {each: _as_json(each or default) for each in set(guarantees)}
+        block = {
+            "replication": np.array(replications),
+            "guarantee": np.array([texts[each] for each in guarantees], object),
+            **kind.tally(scores, self.alpha),
+        }
+        for name, column in (named_tallies(counts) | named_tallies(extras)).items():
+            if name in block:
+                raise ValueError(f"'{name.split(':')[1]}' is already a measure of this answer")
+            block[name] = column
+        return block
+
+
+@functools.lru_cache(maxsize=1024)
+def _as_json(guarantee: Guarantee) -> str:
+    if not guarantee.lower <= guarantee.upper:
+        raise ValueError(f"a guarantee's lower bound must not exceed its upper one: {guarantee}")
+    return json.dumps(guarantee._asdict(), default=lambda number: number.item())
+
+
+def described(error: BaseException) -> str:
+    """The error in one line, then its traceback from the first frame outside the engine."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(ENGINE):
+        frames = frames.tb_next
+    headline = " ".join(f"{type(error).__name__}: {error}".split())
+    return f"{headline}\n{''.join(traceback.format_exception(type(error), error, frames))}"

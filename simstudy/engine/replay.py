@@ -1,0 +1,83 @@
+"""One replication again, in this process."""
+
+import contextlib
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from simstudy.answers.base import Answer
+from simstudy.config.binding import Binder
+from simstudy.config.catalogue import Catalogue
+from simstudy.config.registry import Registry
+from simstudy.engine.calls import method_caller, scenario_caller
+from simstudy.engine.replicate import not_an_answer
+from simstudy.errors import StudyError
+from simstudy.identity.arms import ArmFactory, key_of
+from simstudy.plan import Arm
+from simstudy.progress import note
+from simstudy.store.manifest import StoredRow
+from simstudy.streams import GLOBAL_GENERATOR, replication_seed, seed_global_generators
+
+
+@dataclass(frozen=True)
+class Replay:
+    """`shared_seed` is what the method received under that name."""
+
+    data: Any
+    truth: Any
+    answer: Any
+    shared_seed: int
+
+
+def replayed(arm: Arm, replication: int) -> Replay:
+    if replication < 0:
+        raise StudyError(f"replication={replication}: replications are numbered from 0")
+    seed = replication_seed(arm.design.seed, replication)
+    drawn = scenario_caller(arm.design.scenario, arm.design.seed)
+    answered = method_caller(arm.method, arm.alpha)
+    with threadpool_limits(1), _global_generators_restored():
+        seed_global_generators(seed, "data")
+        draw, frozen = drawn(seed)
+        seed_global_generators(seed, f"method/{arm.method.name}")
+        answer = answered(draw, frozen, seed)
+        if not isinstance(answer, Answer):
+            raise TypeError(not_an_answer(answer))
+        # Scoring is where a NaN limit comes to light.
+        answer.tally([answer.score(draw.truth, arm.alpha)], arm.alpha)
+    return Replay(draw.data, draw.truth, answer, seed)
+
+
+def restored_arm(row: StoredRow, config_dirs: Sequence[str]) -> Arm:
+    """The arm of a stored row, with the code as it is now."""
+    for config in (row.scenario_config, row.method_config):
+        target = str(config.get("_target_"))
+        if target.startswith("__main__") or "<" in target:
+            raise StudyError(
+                f"{target} lives only in the script or notebook that ran the study; "
+                "call results.replay(row, replication) there"
+            )
+    binder = Binder(Registry(Catalogue.find(config_dirs)))
+    scenario = binder.scenario(row.scenario, row.scenario_config)
+    method = binder.method(row.method, row.method_config, [])
+    (arm,) = ArmFactory().arms(scenario, row.seed, [method], row.alpha)
+    if key_of(arm.parameters) != row.parameters:
+        raise StudyError(
+            f"the parameters of '{row.method}' or its scenario cannot be restored from the "
+            "folder; run the study from Python and call results.replay(row, replication)"
+        )
+    if arm.key != row.arm:
+        note("The code has changed since this run; the replay uses it as it is now.")
+    return arm
+
+
+@contextlib.contextmanager
+def _global_generators_restored() -> Iterator[None]:
+    numpy_state, python_state = GLOBAL_GENERATOR.get_state(), random.getstate()
+    try:
+        yield
+    finally:
+        GLOBAL_GENERATOR.set_state(numpy_state)
+        random.setstate(python_state)

@@ -1,0 +1,144 @@
+"""The loop over a chunk's replications: draw, answer, score."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+from simstudy.answers.base import Answer
+from simstudy.answers.tallies import Tallies
+from simstudy.engine.calls import method_caller, scenario_caller
+from simstudy.engine.examples import answer_example, data_example
+from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
+from simstudy.engine.job import Job
+from simstudy.engine.records import Recorder
+from simstudy.sharing import current
+from simstudy.streams import global_generators_state, replication_seed, seed_global_generators
+
+BATCH_SIZE = 512
+BATCH_SECONDS = 0.025
+UNREPORTED = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+
+# Replications and slots (an arm's place in the job, or DRAWING) that crashed or hung, and how.
+Lost = Mapping[tuple[int, int], str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each arm's blocks for replications `start` to `stop`, and examples by slot."""
+
+    start: int
+    stop: int
+    seconds: float
+    blocks: list[list[Tallies]]
+    examples: dict[int, bytes]
+
+
+class Replicator:
+    """Runs chunks of one job, writing where it is to `beat` so that a crash can be named."""
+
+    # Seeding the global generators costs more than a light replication, so a process starts
+    # without, and does the chunk again with it once it sees that they were used.
+    seeds_globals = False
+
+    def __init__(self, job: Job, beat: Any) -> None:
+        self.job, self.beat = job, beat
+        self.drawn = scenario_caller(job.scenario, job.seed)
+        self.methods = [method_caller(call, alpha) for call, alpha in job.arms]
+        self.recorders: list[Recorder] = []
+        self.examples: dict[int, bytes] = {}
+
+    def run(self, start: int, stop: int, seconds: float, lost: Lost) -> Outcome:
+        """Stops early, after at least one replication, once `seconds` have passed."""
+        # User code that seeds them itself must not leave them as they were.
+        seed_global_generators(0, "unused")
+        untouched = global_generators_state()
+        began = perf_counter()
+        self.recorders = [Recorder(alpha) for _, alpha in self.job.arms]
+        self.examples = {}
+        done = start
+        with warnings.catch_warnings():
+            warnings.simplefilter("always")
+            warnings.showwarning = self._record_warning  # type: ignore[assignment]
+            while done < stop and (done == start or perf_counter() < began + seconds):
+                done = self._batch(done, min(done + BATCH_SIZE, stop), lost)
+                if not self.seeds_globals and global_generators_state() != untouched:
+                    Replicator.seeds_globals = True
+                    return self.run(start, stop, seconds, lost)
+        blocks = [recorder.finished() for recorder in self.recorders]
+        return Outcome(start, done, perf_counter() - began, blocks, self.examples)
+
+    def _batch(self, start: int, stop: int, lost: Lost) -> int:
+        deadline = perf_counter() + BATCH_SECONDS
+        first_seed = replication_seed(self.job.seed, 0)
+        arms = [
+            (slot, method, recorder)
+            for slot, (method, recorder) in enumerate(
+                zip(self.methods, self.recorders, strict=True)
+            )
+        ]
+        for replication in range(start, stop):
+            self._replicate(replication, first_seed + replication, arms, lost)
+            if perf_counter() > deadline:
+                break
+        self.beat[SLOT] = IDLE
+        current.results = current.counts = None
+        for recorder in self.recorders:
+            recorder.flush()
+        return replication + 1
+
+    def _replicate(self, replication: int, seed: int, arms: list[Any], lost: Lost) -> None:
+        beat, seeds_globals = self.beat, self.seeds_globals
+        beat[REPLICATION], beat[SLOT] = replication, DRAWING
+        current.results = {} if self.job.share else None
+        if lost and (replication, DRAWING) in lost:
+            return self._fail_all(replication, lost[replication, DRAWING])
+        try:
+            if seeds_globals:
+                seed_global_generators(seed, "data")
+            draw, frozen = self.drawn(seed)
+        except (Exception, SystemExit) as error:
+            return self._fail_all(replication, error)
+        if replication == 0:
+            self.examples[DRAWING] = data_example(draw)
+        for slot, method, recorder in arms:
+            if lost and (replication, slot) in lost:
+                recorder.fail(replication, lost[replication, slot])
+                continue
+            beat[SLOT] = slot
+            current.counts = counts = {}  # type: ignore[var-annotated]
+            try:
+                if seeds_globals:
+                    seed_global_generators(seed, f"method/{self.job.arms[slot][0].name}")
+                answer = method(draw, frozen, seed)
+                kind = type(answer)
+                if Answer not in kind.__mro__:
+                    raise TypeError(not_an_answer(answer))
+                score = answer.score(draw.truth, recorder.alpha)
+                if replication == 0:
+                    self.examples[slot] = answer_example(answer, draw.truth)
+            except (Exception, SystemExit) as error:
+                recorder.fail(replication, error)
+            else:
+                record = replication, kind, score, answer.guarantee, answer.extras, counts
+                recorder.pending.append(record)
+        return None
+
+    def _fail_all(self, replication: int, error: BaseException | str) -> None:
+        for recorder in self.recorders:
+            recorder.fail(replication, error)
+
+    def _record_warning(self, message: Any, category: type[Warning], *place: Any) -> None:
+        slot = self.beat[SLOT]
+        if slot != IDLE and not issubclass(category, UNREPORTED):
+            text = " ".join(f"{category.__name__}: {message}".split())
+            for recorder in self.recorders if slot == DRAWING else [self.recorders[slot]]:
+                recorder.warn(self.beat[REPLICATION], text)
+
+
+def not_an_answer(value: Any) -> str:
+    return (
+        "a method must return an answer such as simstudy.Intervals(lower, upper), "
+        f"not {type(value).__name__}"
+    )

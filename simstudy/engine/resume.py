@@ -1,0 +1,92 @@
+"""Deciding whether a plan may join what a folder already holds."""
+
+from collections.abc import Collection
+
+from simstudy.errors import StudyError
+from simstudy.identity.values import UNKNOWABLE
+from simstudy.plan import Plan
+from simstudy.store.manifest import Lineage
+
+OTHER_STUDY = "the output folder holds results of a different study"
+
+
+def planned_lineages(plan: Plan) -> dict[str, Lineage]:
+    lineages: dict[str, list[Lineage]] = {}
+    for arm in dict.fromkeys(row.arm for row in plan.rows):
+        parameters = {key: [value] for key, value in arm.parameters.items()}
+        own = Lineage.model_construct(arms=[arm.key], parameters=parameters, code=arm.code)
+        lineages.setdefault(arm.method.name, []).append(own)
+    return {label: _union(own) for label, own in lineages.items()}
+
+
+def reconciled(
+    stored: dict[str, Lineage], planned: dict[str, Lineage], recompute: Collection[str]
+) -> tuple[dict[str, Lineage], list[str]]:
+    """The folder's lineages after this run, and the arms to delete first.
+
+    Results could not mix even without this check, as an arm's key covers all that it depends on.
+    It is here so that nobody loses sight of hours of work by changing something unawares.
+    """
+    replaced = [label for label in planned if label in recompute or "all" in recompute]
+    kept = {label: lineage for label, lineage in stored.items() if label not in replaced}
+    changes = {
+        label: found
+        for label, lineage in planned.items()
+        if label in kept and (found := _changes(kept[label], lineage))
+    }
+    if changes:
+        what = "; ".join(dict.fromkeys(change for found in changes.values() for change in found))
+        raise StudyError(
+            f"{OTHER_STUDY}: {what}. Use another output, "
+            f"or replace them with recompute=[{','.join(changes)}]"
+        )
+    if planned.keys().isdisjoint(stored):
+        _refuse_other_study(stored, planned)
+    obsolete = [arm for label in replaced if label in stored for arm in stored[label].arms]
+    joined = {
+        label: _union([kept[label], lineage]) if label in kept else lineage
+        for label, lineage in planned.items()
+    }
+    return kept | joined, obsolete
+
+
+def _refuse_other_study(stored: dict[str, Lineage], planned: dict[str, Lineage]) -> None:
+    """New methods under another seed or scenario are another study, though no label clashes."""
+    old, new = _union(list(stored.values())), _union(list(planned.values()))
+    for change in _changed_parameters(old, new):
+        if change.startswith(("seed", "scenario")):
+            raise StudyError(f"{OTHER_STUDY}: {change}. Use another output")
+
+
+def _changes(old: Lineage, new: Lineage) -> list[str]:
+    found = []
+    for name, value in new.code.items():
+        if value.startswith(UNKNOWABLE):
+            found.append(f"{name} {UNKNOWABLE}")
+        elif old.code.get(name, value) != value:
+            versions = f" from {old.code[name]} to {value}" if "version" in name else ""
+            found.append(f"{name} changed{versions}")
+    return found + _changed_parameters(old, new)
+
+
+def _changed_parameters(old: Lineage, new: Lineage) -> list[str]:
+    """A fixed value that is now another. Values of a sweep may come and go."""
+    return [
+        f"{key} changed from {before[0]} to {values[0]}"
+        for key, values in new.parameters.items()
+        if len(before := old.parameters.get(key, values)) == len(values) == 1 and before != values
+    ]
+
+
+def _union(lineages: list[Lineage]) -> Lineage:
+    parameters: dict[str, dict[str, None]] = {}
+    code: dict[str, str] = {}
+    for lineage in lineages:
+        code |= lineage.code
+        for key, values in lineage.parameters.items():
+            parameters.setdefault(key, {}).update(dict.fromkeys(values))
+    return Lineage(
+        arms=list(dict.fromkeys(arm for lineage in lineages for arm in lineage.arms)),
+        parameters={key: list(values) for key, values in parameters.items()},
+        code=code,
+    )

@@ -1,0 +1,1 @@
+"""Telling whether two runs computed the same thing."""

@@ -1,0 +1,47 @@
+"""Parameter values as they appear in the summary and the resolved config."""
+
+import functools
+import inspect
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.plan import Call, Part
+
+
+def as_config(value: Any) -> Any:
+    """`value` in plain YAML types. Objects that have none are described in words."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, Call):
+        return {"_target_": as_config(value.function), **as_config(value.parameters)}
+    if isinstance(value, Part):
+        positional = {"_args_": as_config(value.positional)} if value.positional else {}
+        return {"_target_": as_config(value.factory), **positional, **as_config(value.arguments)}
+    if isinstance(value, dict):
+        return {str(key): as_config(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_config(item) for item in value]
+    if isinstance(value, functools.partial):
+        return as_config(value.func)
+    if inspect.isroutine(value) or inspect.isclass(value):
+        return f"{value.__module__}.{value.__qualname__}"
+    if isinstance(value, Path):
+        return str(value)
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
+
+
+def displayed(value: Any) -> bool | int | float | str:
+    """One cell of a table."""
+    if inspect.isroutine(value) or inspect.isclass(value):
+        return value.__name__.strip("<>")
+    plain = as_config(value)
+    if isinstance(plain, dict):
+        return "{" + ", ".join(f"{key}: {displayed(item)}" for key, item in plain.items()) + "}"
+    if isinstance(plain, list):
+        return "[" + ", ".join(str(displayed(item)) for item in plain) + "]"
+    return "null" if plain is None else plain

@@ -1,0 +1,98 @@
+"""A study, resolved into the calls to make. Workers import this, so it stays light."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """An object, such as a learner, that each worker builds from its configuration."""
+
+    factory: Callable[..., Any]
+    arguments: dict[str, Any]
+    positional: tuple[Any, ...] = ()
+
+
+def build(value: Any) -> Any:
+    """`value` with every part in it built."""
+    if isinstance(value, Part):
+        return value.factory(*build(value.positional), **build(value.arguments))
+    if type(value) is dict:
+        return {key: build(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(build(item) for item in value)
+    return value
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A scenario or a method with its parameters.
+
+    `supplied` maps each parameter that the runner fills in to what it receives: `alpha`, `rng`,
+    `shared_seed`, `design_rng` or `known_NAME`.
+    """
+
+    name: str
+    function: Callable[..., Any]
+    parameters: dict[str, Any]
+    supplied: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Everything that decides the data. Its arms see the same draws."""
+
+    key: str
+    scenario: Call
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """One method at one level on one design: the unit that is computed and stored once.
+
+    `parameters` and `code` describe, in words that can be shown, all that its results depend on;
+    `key` is their digest.
+    """
+
+    key: str
+    design: Design
+    method: Call
+    alpha: float
+    parameters: dict[str, str]
+    code: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """A row of the summary: a cell's swept values and one method's arm."""
+
+    values: dict[str, Any]
+    cell: int
+    arm: Arm
+
+
+@dataclass(frozen=True)
+class Source:
+    """The text of one of the user's modules, as it was fingerprinted."""
+
+    path: str
+    text: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`axes` names one key for each independent direction of the sweep."""
+
+    rows: list[Row]
+    axes: list[str]
+    sources: dict[str, Source]
+    config: dict[str, Any]
+    about: dict[str, dict[str, dict[str, str]]]
+
+    def arms_by_design(self) -> dict[Design, list[Arm]]:
+        grouped: dict[Design, list[Arm]] = {}
+        for arm in dict.fromkeys(row.arm for row in self.rows):
+            grouped.setdefault(arm.design, []).append(arm)
+        return grouped

@@ -1,0 +1,67 @@
+"""Claiming the folder that a run writes to."""
+
+import contextlib
+import itertools
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from simstudy.errors import StudyError
+from simstudy.store.files import UNFINISHED, Folder
+from simstudy.store.manifest import NAME, Manifest, read_manifest
+
+LOCK = ".simstudy.lock"
+# What a file manager, or a run that was killed at its very start, leaves in an empty folder.
+IGNORED = {LOCK, NAME + UNFINISHED, ".DS_Store"}
+
+
+def new_folder(name: str) -> Path:
+    """A folder under results/ that no other run has."""
+    stem = "-".join([re.sub(r"[^\w-]", "_", name), time.strftime("%Y%m%d-%H%M%S")])
+    for attempt in itertools.count(1):
+        path = Path("results", stem if attempt == 1 else f"{stem}-{attempt}")
+        with contextlib.suppress(FileExistsError), _writing(path):
+            path.mkdir(parents=True)
+            break
+    return path
+
+
+def earlier_run(path: Path) -> Manifest | None:
+    """The manifest in `path`, None if it is new or empty, and an error if it is not ours."""
+    if path.exists() and not path.is_dir():
+        raise StudyError(f"output={path} is a file, not a folder")
+    if not path.exists() or {entry.name for entry in path.iterdir()} <= IGNORED:
+        return None
+    if not (path / NAME).exists():
+        raise StudyError(f"output={path} holds files that simstudy did not write; choose another")
+    return read_manifest(Folder(path), path)
+
+
+@contextlib.contextmanager
+def claimed(path: Path) -> Iterator[Folder]:
+    """The system drops the lock when its process ends, however it ends."""
+    earlier_run(path)
+    lock = FileLock(path / LOCK, blocking=False)
+    with _writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StudyError(f"another run is writing to {path}") from None
+    try:
+        yield Folder(path)
+    finally:
+        lock.release()
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, FileExistsError) and path.is_dir():
+            raise
+        raise StudyError(f"cannot write to {path}: {error.strerror}") from None
