@@ -66,7 +66,7 @@ class LogNormalSurvival:
         theta, curvature = likelihood.maximise(theta, ridge)
         for _ in range(0 if self.ridge else _EVIDENCE_UPDATES):
             determined = (1 - ridge * np.diag(np.linalg.inv(curvature)))[slopes].sum()
-            squared_norm = theta[slopes] @ theta[slopes]
+            squared_norm = float(theta[slopes] @ theta[slopes])
             ridge[slopes] = max(determined, _WEAK_RIDGE) / max(squared_norm, _WEAK_RIDGE**2)
             theta, curvature = likelihood.maximise(theta, ridge)
         return theta

@@ -1,0 +1,10 @@
+counterfactual_estimated:
+  _target_: simstudy.methods.treatment.entries.counterfactual
+  propensity: estimated
+  _about_:
+    label: Counterfactual, estimated
+    summary: The same interval with the propensity from a classifier.
+    guarantee: Coverage of about 1 - alpha or more, as far as the estimated propensity is right.
+    assumptions: Independent units, no unmeasured confounding, overlap, and a classifier that
+      approaches the propensity.
+    source: Lei and Candes (2021).

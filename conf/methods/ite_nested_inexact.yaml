@@ -1,0 +1,9 @@
+ite_nested_inexact:
+  _target_: simstudy.methods.treatment.entries.ite
+  construction: nested_inexact
+  _about_:
+    label: ITE, nested inexact
+    summary: Quantile regression of the ends of one-outcome-seen intervals on x.
+    guarantee: None.
+    assumptions: Independent units, no unmeasured confounding, overlap, and a known propensity.
+    source: Lei and Candes (2021).

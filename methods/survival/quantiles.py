@@ -1,0 +1,67 @@
+"""Models for a quantile of the capped survival time min(T, c0), fitted to censored rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simstudy.arrays import FloatArray, IntArray
+from simstudy.data.survival import Censored
+from simstudy.sharing import count, shared
+
+from ..learners.base import LearnerLike
+from ..learners.quantiles import fit_quantiles
+from .lognormal import LogNormalFit, LogNormalSurvival
+
+Quantile = Callable[[FloatArray, float], FloatArray]
+
+
+@dataclass(frozen=True, slots=True)
+class TrueQuantile:
+    """In place of a learner: the quantile of T as a function of X and the level."""
+
+    quantile: Quantile
+
+
+def fit_capped_quantile(
+    learner: LearnerLike, data: Censored, rows: IntArray, c0: float, level: float, seed: int
+) -> Callable[[FloatArray], FloatArray]:
+    """A function from points to their quantile of min(T, c0), learnt from `rows`.
+
+    A survival model uses every row. An ordinary quantile regressor gets those with C >= c0, in
+    which min(T, c0) is seen and has the right law given x.
+    """
+    quantile: Any
+    if isinstance(learner, TrueQuantile):
+        quantile = learner.quantile
+    elif isinstance(learner, LogNormalSurvival):
+        quantile = _fit(learner, data.X, data.time, data.censoring, rows).quantile
+    else:
+        X, capped = followed_rows(data.X, data.time, data.censoring, rows, c0)
+        if len(X) == 0:
+            raise ValueError(f"no training row has a censoring time of at least c0 = {c0}")
+        fitted = fit_quantiles(learner, X, capped, (level,), seed, "survival")
+        return lambda points: np.minimum(fitted(points)[0], c0)
+    return lambda points: np.minimum(quantile(points, level), c0)
+
+
+@shared
+def followed_rows(
+    X: FloatArray, time: FloatArray, censoring: FloatArray, rows: IntArray, c0: float
+) -> tuple[FloatArray, FloatArray]:
+    """X and min(T, c0) for those of `rows` that have C >= c0."""
+    kept = rows[censoring[rows] >= c0]
+    return X.take(kept, 0), np.minimum(time[kept], c0)
+
+
+@shared
+def _fit(
+    learner: LogNormalSurvival,
+    X: FloatArray,
+    time: FloatArray,
+    censoring: FloatArray,
+    rows: IntArray,
+) -> LogNormalFit:
+    count("fits")
+    return learner.fit_censored(X.take(rows, 0), time[rows], time[rows] < censoring[rows])

@@ -1,0 +1,171 @@
+"""Counterfactual and effect intervals for one data set."""
+
+from typing import Any, get_args
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+from simstudy.answers.sets import PredictionSets
+from simstudy.arrays import BoolArray, as_level, as_vector
+from simstudy.data.treatment import Observational, Population, SeenOutcomes
+
+from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
+from ..conformal.inputs import checked_data, checked_split
+from ..conformal.scores import Quantiles
+from ..conformal.selection import Probabilities, known_selection
+from ..conformal.splitting import draw_seed
+from ..learners.base import LearnerLike
+from . import effects
+from .counterfactuals import Counterfactuals, estimated_propensity
+
+
+def counterfactual_intervals(
+    X: ArrayLike,
+    treated: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    arm: int = 1,
+    population: Population = "everyone",
+    propensity: Probabilities | float | None = None,
+    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    propensity_learner: LearnerLike = WEIGHT_LEARNER,
+    train: ArrayLike | None = None,
+    calibration: ArrayLike | None = None,
+    train_share: float = TRAIN_SHARE,
+    rng: Generator | int | None = None,
+) -> PredictionSets:
+    """Intervals that hold Y(arm) with probability at least 1 - alpha for a unit of `population`.
+
+    This is CQR within the arm, with weights in the propensity e that carry it to the population:
+
+                  everyone       treated        controls
+        arm 1     1 / e          1              (1 - e) / e
+        arm 0     1 / (1 - e)    e / (1 - e)    1
+
+    Assumes no unmeasured confounding, and overlap. `propensity` is the true e, a function of X or
+    one number; without it e is estimated and coverage is approximate. Too few units in the arm
+    give the whole line.
+
+    Source: Lei and Candes (2021).
+    """
+    _check_choice(arm, "arm", (0, 1))
+    data = _checked(X, treated, y, X_test, population)
+    model = _model(data, propensity, quantile_learner, propensity_learner, rng)
+    split = checked_split(len(data.X), train, calibration, train_share, model.seed)
+    return model.at_test_points(split, int(arm), as_level(alpha))
+
+
+def seen_effect_intervals(
+    X: ArrayLike,
+    treated: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    treated_test: ArrayLike,
+    y_test: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    propensity: Probabilities | float | None = None,
+    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    propensity_learner: LearnerLike = WEIGHT_LEARNER,
+    train: ArrayLike | None = None,
+    calibration: ArrayLike | None = None,
+    train_share: float = TRAIN_SHARE,
+    rng: Generator | int | None = None,
+) -> PredictionSets:
+    """Intervals for Y(1) - Y(0) of new units whose arm and outcome are seen.
+
+    A treated unit gets y less the interval for Y(0) among the treated, and a control the interval
+    for Y(1) among the controls, less y. Coverage is at least 1 - alpha within each arm, under the
+    assumptions of `counterfactual_intervals`. The test units must not be rows of X.
+
+    Source: Lei and Candes (2021).
+    """
+    data = _checked(X, treated, y, X_test, "everyone")
+    size = len(data.X_test)
+    seen = SeenOutcomes(
+        _as_arms(treated_test, "treated_test", size), as_vector(y_test, "y_test", length=size)
+    )
+    model = _model(data, propensity, quantile_learner, propensity_learner, rng)
+    split = checked_split(len(data.X), train, calibration, train_share, model.seed)
+    return effects.given_outcome(model, split, data.X_test, seen, as_level(alpha))
+
+
+def effect_intervals(
+    X: ArrayLike,
+    treated: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    construction: effects.Construction = "nested_exact",
+    population: Population = "everyone",
+    propensity: Probabilities | float | None = None,
+    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    propensity_learner: LearnerLike = WEIGHT_LEARNER,
+    train_share: float = TRAIN_SHARE,
+    rng: Generator | int | None = None,
+) -> PredictionSets:
+    """Intervals for Y(1) - Y(0) of units of `population` with neither outcome seen.
+
+    `naive` is [L1 - U0, U1 - L0] from counterfactual intervals at alpha / 2. The nested ones fit
+    `seen_effect_intervals` to half the units, get an interval [l, u] for each of the rest, and
+    regress l on x at quantile 0.4 and u at 0.6. `nested_inexact` stops there and guarantees
+    nothing. `nested_exact` builds [l, u] at alpha / 2 and widens the fits lo and hi by Q+ at
+    alpha / 2 of the held-out scores max(lo - l, u - hi).
+
+    `naive` and `nested_exact` cover with probability at least 1 - alpha, however the two outcomes
+    depend on each other, under the assumptions of `counterfactual_intervals`.
+
+    Source: Lei and Candes (2021).
+    """
+    _check_choice(construction, "construction", get_args(effects.Construction))
+    data = _checked(X, treated, y, X_test, population)
+    model = _model(data, propensity, quantile_learner, propensity_learner, rng)
+    share = as_level(train_share, "train_share")
+    return effects.unseen(construction, model, quantile_learner, share, as_level(alpha))
+
+
+def _checked(
+    X: ArrayLike, treated: ArrayLike, y: ArrayLike, X_test: ArrayLike, population: Population
+) -> Observational:
+    _check_choice(population, "population", get_args(Population))
+    rows = checked_data(X, y, X_test)
+    arms = _as_arms(treated, "treated", len(rows.X))
+    return Observational(rows.X, arms, rows.y, rows.X_test, population)
+
+
+def _model(
+    data: Observational,
+    propensity: Probabilities | float | None,
+    quantile_learner: LearnerLike,
+    propensity_learner: LearnerLike,
+    rng: Generator | int | None,
+) -> Counterfactuals:
+    seed, scores = draw_seed(rng), (Quantiles(quantile_learner),) * 2
+    if propensity is None:
+        estimated = estimated_propensity(propensity_learner, data, seed)
+        return Counterfactuals(data, scores, estimated, seed)
+    if callable(propensity):
+        selection = known_selection(propensity, "propensity")
+    elif np.ndim(propensity) == 0:
+        constant = as_level(propensity, "propensity")
+        selection = known_selection(lambda _: constant, "propensity")
+    else:
+        raise ValueError("propensity must be a function of X or one number, not an array")
+    return Counterfactuals(data, scores, lambda _: selection, seed)
+
+
+def _as_arms(values: ArrayLike, name: str, length: int) -> BoolArray:
+    arms = as_vector(values, name, length=length)
+    other = (arms != 0) & (arms != 1)
+    if other.any():
+        raise ValueError(f"{name}[{other.argmax()}] is {arms[other][0]}; it must be 0 or 1")
+    return arms == 1
+
+
+def _check_choice(value: Any, name: str, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}")

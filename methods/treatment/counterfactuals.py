@@ -1,0 +1,99 @@
+"""Intervals for a potential outcome: weighted split conformal within one arm."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from simstudy.arrays import BoolArray, FloatArray, IntArray
+from simstudy.data.treatment import Observational, Population
+from simstudy.sharing import shared
+
+from ..conformal.calibration import CalibratedSets, calibrate_weighted
+from ..conformal.scores import Band, Score
+from ..conformal.selection import Selection, estimated_selection
+from ..conformal.splitting import Split, take_parts
+from ..conformal.weights import Weights
+from ..learners.base import LearnerLike
+
+ARMS: tuple[Population, Population] = ("controls", "treated")
+
+# From the training rows to how the treated were selected.
+PropensityModel = Callable[[IntArray], Selection]
+
+
+def estimated_propensity(
+    classifier: LearnerLike, data: Observational, seed: int
+) -> PropensityModel:
+    return lambda train: estimated_selection(
+        classifier, *_assignments(data.X, data.treated, train), seed, "propensity"
+    )
+
+
+@shared
+def _assignments(
+    X: FloatArray, treated: BoolArray, rows: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    return X.take(rows, 0), treated[rows].astype(np.float64)
+
+
+@shared
+def rows_in_arm(treated: BoolArray, rows: IntArray, arm: int) -> IntArray:
+    return rows[treated[rows] == arm]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Counterfactuals:
+    """The labelled units, with the score of each arm and the propensity that weights it."""
+
+    data: Observational
+    scores: tuple[Score, Score]
+    propensity: PropensityModel
+    seed: int
+
+    def sets(
+        self, split: Split, arm: int, population: Population, X_new: FloatArray, alpha: float
+    ) -> CalibratedSets:
+        """Sets for Y(arm) at points that are drawn from `population`."""
+        train, calibration = (rows_in_arm(self.data.treated, rows, arm) for rows in split)
+        if len(train) == 0:
+            raise ValueError(
+                f"none of the {len(split.train)} training rows is among the {ARMS[arm]}"
+            )
+        parts = take_parts(self.data.X, self.data.y, train, calibration)
+        at = parts.X_calibration, X_new
+        band, new_band = self.scores[arm].bands(
+            parts.X_train, parts.y_train, at, alpha, self.seed, ARMS[arm]
+        )
+        if population == ARMS[arm]:
+            weights = Weights(np.ones(len(calibration)), np.ones(len(X_new)))
+        else:
+            treated = self.propensity(split.train)
+            selection = treated if arm == 1 else treated.complement()
+            weights = selection.weights(*at, everyone=population == "everyone")
+        scores = band.scores(parts.y_calibration)
+        return calibrate_weighted(scores, new_band, weights, alpha, self.seed)
+
+    def at_test_points(self, split: Split, arm: int, alpha: float) -> CalibratedSets:
+        sets = self.sets(split, arm, self.data.population, self.data.X_test, alpha)
+        return replace(sets, target=f"y{arm}")
+
+
+@dataclass(frozen=True, slots=True)
+class TrueMeanScore:
+    """|y - mu(x)|, where `mean` gives the true mean of an arm's outcome."""
+
+    mean: Callable[[FloatArray, int], FloatArray]
+    arm: int
+
+    def bands(
+        self,
+        X: FloatArray,
+        y: FloatArray,
+        at: tuple[FloatArray, ...],
+        alpha: float,
+        seed: int,
+        role: str = "split",
+    ) -> list[Band]:
+        centres = [self.mean(points, self.arm) for points in at]
+        return [Band(centre, centre) for centre in centres]
