@@ -40,11 +40,13 @@ def lower_quantile(scores: FloatArray, alpha: float) -> Any:
 
 def order_statistic(scores: FloatArray, rank: int) -> Any:
     """The `rank`-th smallest along the last axis; -inf below rank 1 and +inf above the last."""
-    if np.isnan(scores).any():
+    if np.count_nonzero(np.isnan(scores)):
         raise ValueError("a conformity score is NaN")
     if not 1 <= rank <= scores.shape[-1]:
         return np.full(scores.shape[:-1], np.inf if rank > 0 else -np.inf)[()]
-    return np.partition(scores, rank - 1).take(rank - 1, axis=-1)
+    ordered = scores.copy()
+    ordered.partition(rank - 1)
+    return ordered.take(rank - 1, axis=-1)
 
 
 def weighted_upper_quantile(

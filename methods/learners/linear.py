@@ -128,13 +128,13 @@ def _by_decomposition(Z: FloatArray, y: FloatArray, penalty: float, X: FloatArra
     _, values, V, scale = scaled_svd(Z, X)
     if len(values) == 0:
         return np.zeros(len(V))
-    basis = _row_space(V, scale)
+    basis = row_space(V, scale)
     stacked = np.vstack([Z @ basis, np.sqrt(penalty) * np.eye(len(values))])
     Q, R = qr(stacked, mode="economic")
     return basis @ solve_triangular(R, y @ Q[: len(y)])
 
 
-def _row_space(V: FloatArray, scale: FloatArray) -> FloatArray:
+def row_space(V: FloatArray, scale: FloatArray) -> FloatArray:
     """An orthonormal basis for the span of scale * V.
 
     Only collinear columns are mixed: rounding errors in the others would be magnified by the ratio

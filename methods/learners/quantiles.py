@@ -124,12 +124,15 @@ class LinearQuantiles(PerLevel):
 
 @dataclass(frozen=True)
 class BoostedQuantiles(PerLevel):
-    """LightGBM's gradient-boosted trees under the pinball loss."""
+    """LightGBM's gradient-boosted trees under the pinball loss.
 
-    trees: Size = 50
+    By default a leaf holds at least 40 rows, or a tenth of them all if that is fewer.
+    """
+
+    trees: Size = 200
     learning_rate: Positive = 0.1
-    leaves: Annotated[int, Interval(ge=2, le=131_072)] = 6
-    leaf_size: Size = 40
+    leaves: Annotated[int, Interval(ge=2, le=131_072)] = 4
+    leaf_size: Size | None = None
 
     def train_at(self, X: FloatArray, y: FloatArray, level: float, seed: int) -> Model:
         import lightgbm
@@ -139,7 +142,7 @@ class BoostedQuantiles(PerLevel):
             "alpha": level,
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves,
-            "min_data_in_leaf": self.leaf_size,
+            "min_data_in_leaf": self.leaf_size or min(40, 1 + len(y) // 10),
             "seed": seed,
             "num_threads": 1,
             "deterministic": True,
