@@ -1,0 +1,12 @@
+pairs_bootstrap:
+  _target_: simstudy.methods.selective.entries.pairs
+  covariance: bootstrap
+  _about_:
+    label: Pairs, bootstrap
+    summary: The selected model's population coefficients given the active set and signs, with a
+      pairs-bootstrap covariance.
+    guarantee: Coverage tends to 1 - alpha given the active set and signs. None with a cross-validated
+      penalty.
+    assumptions: Independent rows from one law, p fixed, a penalty fixed in advance, and a selection
+      that is not rare.
+    source: Taylor (2020), Stats 364, "Conditional inference II".

@@ -1,0 +1,8 @@
+scheffe:
+  _target_: simstudy.methods.selective.entries.scheffe
+  _about_:
+    label: Scheffé
+    summary: Intervals that hold at once for every coefficient of every submodel.
+    guarantee: Simultaneous coverage of at least 1 - alpha, whatever selects the model.
+    assumptions: Gaussian noise of constant variance. If sigma is unknown, n > p.
+    source: Classical.

@@ -1,0 +1,11 @@
+sign_marginalised:
+  _target_: simstudy.methods.selective.entries.conditional
+  variant: sign_marginalised
+  _about_:
+    label: Signs marginalised
+    summary: The selected model's coefficients, given the LASSO's active set alone.
+    guarantee: Coverage of exactly 1 - alpha given the active set, for Gaussian noise with known
+      sigma; approximate otherwise. None with a cross-validated penalty.
+    assumptions: Noise of constant variance, or a logistic model; a penalty fixed in advance. If
+      sigma is unknown, n > p.
+    source: Lee, Sun, Sun and Taylor (2016).

@@ -1,0 +1,14 @@
+from .baseline_tables import data_splitting as data_splitting
+from .baseline_tables import naive as naive
+from .baseline_tables import randomised_splitting as randomised_splitting
+from .baseline_tables import scheffe as scheffe
+from .conditional_tables import chosen_target as chosen_target
+from .conditional_tables import full_model as full_model
+from .conditional_tables import pairs as pairs
+from .conditional_tables import polyhedral as polyhedral
+from .conditional_tables import polyhedral_full_target as polyhedral_full_target
+from .conditional_tables import sign_marginalised as sign_marginalised
+from .general_tables import file_drawer as file_drawer
+from .general_tables import polyhedral_lemma as polyhedral_lemma
+from .path import lasso_path as lasso_path
+from .penalty import convert_penalty as convert_penalty

@@ -1,0 +1,78 @@
+"""The LASSO's settings, and the scales on which its penalty can be given."""
+
+import functools
+import math
+from numbers import Real
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from simstudy.arrays import FloatArray, as_vector
+from simstudy.errors import unknown
+from simstudy.parameters import Positive
+
+Family = Literal["gaussian", "logistic"]
+Scale = Literal["sqrt_n", "sum", "glmnet", "sklearn", "sklearn_c"]
+Penalty = Positive | Literal["cv"]
+
+
+class Lasso(NamedTuple):
+    """Minimise the summed loss plus lambda * sum_j weights_j |b_j|, where `penalty` gives lambda.
+
+    The loss is |y - Xb|^2 / 2 or the logistic negative log-likelihood. An intercept is never
+    penalised, and neither is a column of weight 0.
+    """
+
+    penalty: Penalty = 1.5
+    penalty_scale: Scale = "sqrt_n"
+    family: Family = "gaussian"
+    intercept: bool = False
+    weights: tuple[float, ...] | None = None
+
+
+DEFAULT = Lasso()
+
+
+def convert_penalty(penalty: float, *, n: int, source: Scale, to: Scale = "sum") -> float:
+    """The same penalty on another scale, for n rows.
+
+    With lambda the multiplier of sum |b_j| beside the summed loss, the scales are
+
+    - `sum`: lambda itself, as in Lee et al. (2016);
+    - `sqrt_n`: lambda / sqrt(n), a threshold for z-scores when columns and noise have variance 1;
+    - `glmnet`, `sklearn`: lambda / n, which is glmnet's `lambda` with `standardize=FALSE` and
+      the `alpha` of scikit-learn's `Lasso`;
+    - `sklearn_c`: 1 / lambda, the `C` of scikit-learn's `LogisticRegression`.
+    """
+    for scale in (source, to):
+        if scale not in get_args(Scale):
+            raise unknown("penalty scale", scale, get_args(Scale))
+    penalty, rows = as_positive(penalty, "penalty"), as_positive(n, "n")
+    unit = {"sum": 1.0, "sqrt_n": math.sqrt(rows), "glmnet": rows, "sklearn": rows}
+    summed = 1 / penalty if source == "sklearn_c" else penalty * unit[source]
+    return 1 / summed if to == "sklearn_c" else summed / unit[to]
+
+
+def as_positive(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+    return float(value)
+
+
+def relative_weights(lasso: Lasso, columns: int) -> FloatArray:
+    """One weight for each of the columns, of which the first may be the intercept."""
+    p = columns - lasso.intercept
+    weights = np.ones(p) if lasso.weights is None else as_vector(lasso.weights, "weights", length=p)
+    if weights.min() < 0:
+        raise ValueError(f"weights must not be negative, but one is {weights.min()}")
+    if lasso.penalty_scale == "glmnet" and weights.any():
+        # glmnet rescales its `penalty.factor` to sum to p.
+        weights = weights / weights.mean()
+    return np.append(0.0, weights) if lasso.intercept else weights
+
+
+@functools.lru_cache(maxsize=64)
+def penalty_weights(lasso: Lasso, n: int, columns: int) -> FloatArray:
+    """The multiplier of each |b_j|."""
+    summed = convert_penalty(as_positive(lasso.penalty, "penalty"), n=n, source=lasso.penalty_scale)
+    return as_vector(summed * relative_weights(lasso, columns), "the penalty")
