@@ -1,3 +1,4 @@
+from .analysis.performance import performance as performance
 from .answers.bands import Bands as Bands
 from .answers.intervals import Estimates as Estimates
 from .answers.intervals import Intervals as Intervals
@@ -13,6 +14,7 @@ from .data.regression import Regression as Regression
 from .draw import Draw as Draw
 from .draw import Target as Target
 from .errors import StudyError as StudyError
+from .figures import plot as plot
 from .guarantee import Guarantee as Guarantee
 from .results import Results as Results
 from .results import load as load

@@ -1,0 +1,1 @@
+"""Figures from stored results. Importing these modules does not import matplotlib; drawing does."""

@@ -1,0 +1,185 @@
+"""The panels of one figure, with its titles, legend and notes."""
+
+import contextlib
+import math
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from simstudy.errors import StudyError
+from simstudy.figures.style import FONT_SIZE, GUIDE, SMALL, WIDTHS, Look, journal_style, literal
+from simstudy.figures.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# The width of an average character and the height of a line, in inches per point of font size.
+CHARACTER, LINE = 0.58 / 72, 1.5 / 72
+LONGEST_LABEL = 44
+
+
+@dataclass(frozen=True)
+class Record:
+    """What one plot shows: its numbers, and a sentence that says how to read them."""
+
+    numbers: pd.DataFrame
+    caption: str
+
+
+RECORDS: "WeakKeyDictionary[Axes, Record]" = WeakKeyDictionary()
+
+
+@dataclass
+class Canvas:
+    """`entries` holds the legend: each text, and the keywords of its line."""
+
+    view: View
+    figure: "Figure"
+    axes: list["Axes"]
+    columns: int
+    is_ours: bool
+    entries: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def panels(self, data: pd.DataFrame) -> Iterator[tuple["Axes", pd.DataFrame]]:
+        for number, ax in enumerate(self.axes):
+            yield ax, data[data["panel"] == number]
+
+    def series(self, data: pd.DataFrame) -> list[tuple[Any, Look, pd.DataFrame]]:
+        """Every series of the figure, with its part of `data`, which may be empty."""
+        colour = data[self.view.layout.colour]
+        return [(value, look, data[colour == value]) for value, look in self.view.looks().items()]
+
+    def name_series(self, **changes: Any) -> None:
+        """Put the series first in the legend, unless titles or ticks name them already."""
+        view, colour = self.view, self.view.layout.colour
+        if colour not in (view.x, *view.panels):
+            looks = view.looks().items()
+            named = {view.series_name(key): look.line(**changes) for key, look in looks}
+            self.entries = named | self.entries
+
+    def guide(self, text: str, **changes: Any) -> dict[str, Any]:
+        """The keywords of a line that is not a series. It joins the legend."""
+        line = {"color": GUIDE, "linewidth": 0.7, "linestyle": (0, (3, 2)), "zorder": 1.8}
+        return self.entries.setdefault(text, line | changes)
+
+    def finish(
+        self, data: pd.DataFrame, caption: str, x_label: str, y_label: str, *, own_y: bool = False
+    ) -> "Figure":
+        """With `own_y`, every panel keeps its tick labels."""
+        layout = self.view.layout
+        size = self.axes[0].get_position().size * self.figure.get_size_inches()
+        for at, (ax, title) in enumerate(zip(self.axes, self.view.titles(), strict=True)):
+            if title:
+                ax.set_title(_title(title, size[0]), fontsize=FONT_SIZE - (self.columns > 2))
+            if not self.is_ours or at + self.columns >= len(self.axes):
+                ax.set_xlabel(wrapped(layout.x_label or x_label, size[0] + 0.2))
+            if not self.is_ours or at % self.columns == 0:
+                ax.set_ylabel(wrapped(layout.y_label or y_label, size[1] + 0.2))
+            elif layout.share_y and not own_y:
+                ax.tick_params(labelleft=False)
+        self._add_legend()
+        self._add_notes()
+        numbers = data.drop(columns="panel").reset_index(drop=True)
+        RECORDS[self.axes[0]] = Record(numbers, " ".join([caption, *self.view.notes]))
+        return self.figure
+
+    def _add_legend(self) -> None:
+        from matplotlib.lines import Line2D
+
+        if not self.entries:
+            return
+        handles = [Line2D([], [], **line) for line in self.entries.values()]
+        texts = [textwrap.fill(text, LONGEST_LABEL) for text in self.entries]
+        look: dict[str, Any] = {"frameon": False, "columnspacing": 1.2, "handletextpad": 0.5}
+        # Some versions of matplotlib drop a label that begins with an underscore.
+        blanks = ["-"] * len(texts)
+        if self.is_ours:
+            columns = _legend_columns(texts, self.figure.get_figwidth())
+            legend = self.figure.legend(
+                handles, blanks, loc="outside upper center", ncols=columns, borderpad=0, **look
+            )
+            self._grow(math.ceil(len(texts) / columns) + sum(text.count("\n") for text in texts))
+        else:
+            legend = self.axes[0].legend(handles, blanks, **look)
+        for drawn, text in zip(legend.get_texts(), texts, strict=True):
+            drawn.set_text(literal(text))
+
+    def _add_notes(self) -> None:
+        if not self.view.notes:
+            return
+        text = wrapped(" ".join(self.view.notes).replace("`", "'"), self.figure.get_figwidth())
+        look: dict[str, Any] = {"fontsize": SMALL, "color": GUIDE}
+        if self.is_ours:
+            self.figure.supxlabel(text, **look)
+            self._grow(text.count("\n") + 1)
+        else:
+            below = self.axes[-1].xaxis.label
+            self.axes[-1].annotate(text, (0.5, -0.3), xycoords=below, ha="center", va="top", **look)
+
+    def _grow(self, lines: int) -> None:
+        if self.view.layout.height is None:
+            self.figure.set_figheight(self.figure.get_figheight() + lines * SMALL * LINE)
+
+
+@contextlib.contextmanager
+def canvas_for(view: View, ax: Any, *, lines: int = 0, wide: bool = False) -> Iterator[Canvas]:
+    """The user's axes in the user's style, or a new figure in ours.
+
+    `lines` sizes panels that list their series one under another.
+    """
+    count = view.rows["panel"].nunique()
+    if ax is not None:
+        axes = list(np.ravel(ax))
+        if len(axes) != count:
+            keys = f" ({', '.join(view.panels)})" if view.panels else ""
+            raise StudyError(
+                f"this plot has {count} panel(s){keys}, but `ax` has {len(axes)}; "
+                "give one axes for each, or choose cells with `where` and `methods`"
+            )
+        yield Canvas(view, axes[0].figure, axes, 1, is_ours=False)
+        return
+    from simstudy.figures.journal import JournalFigure
+
+    asked = view.layout.width or ("double" if wide or count > 1 else "single")
+    width = WIDTHS[asked] if isinstance(asked, str) else asked
+    columns = _columns(view, count, max(int(width / (2.1 if lines else 1.7)), 1))
+    rows = math.ceil(count / columns)
+    each = 0.45 + 0.24 * max(lines, 2) if lines else np.clip(0.72 * width / columns, 1.6, 2.5)
+    height = view.layout.height or rows * (each + 0.13 * len(view.panels)) + 0.15
+    with journal_style():
+        figure = JournalFigure(figsize=(width, height), layout="constrained")
+        grid = figure.add_gridspec(rows, columns)
+        axes = [figure.add_subplot(grid[at]) for at in range(count)]
+        yield Canvas(view, figure, axes, columns, is_ours=True)
+
+
+def wrapped(text: str, inches: float) -> str:
+    return literal(textwrap.fill(text, max(int(inches / (FONT_SIZE * CHARACTER)), 12)))
+
+
+def _title(parts: list[str], inches: float) -> str:
+    joined = wrapped(", ".join(parts), inches)
+    return "\n".join(wrapped(part, inches) for part in parts) if "\n" in joined else joined
+
+
+def _columns(view: View, count: int, most: int) -> int:
+    """One column for each value of the last key, if they fit."""
+    last = view.rows[view.panels[-1]].nunique() if len(view.panels) > 1 else 0
+    if 1 < last <= most and count % last == 0 and count // last <= 4:
+        return int(last)
+    return math.ceil(count / math.ceil(count / most))
+
+
+def _legend_columns(texts: list[str], inches: float) -> int:
+    sizes = [7 + max(map(len, text.splitlines() or [""])) for text in texts]
+    for rows in range(1, len(texts)):
+        columns = np.array_split(sizes, math.ceil(len(texts) / rows))
+        if sum(map(max, columns)) * SMALL * CHARACTER <= inches:
+            return len(columns)
+    return 1

@@ -1,0 +1,83 @@
+"""Plots of one curve for each row of the summary."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from simstudy.figures.canvas import canvas_for
+from simstudy.figures.estimates import Quantity, guide_along, interval, nominal
+from simstudy.figures.marks import draw_series, place_along, scaled_panels
+from simstudy.figures.options import require_known
+from simstudy.figures.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from simstudy.results import Results
+
+MOST_PANELS = 6
+# The bands of more series than this hide one another.
+MOST_TOGETHER = 5
+BAND = "with simultaneous 95% bands that allow for dependence within a replication."
+
+
+def pivots(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+    """The distribution function of the pivots, which is the diagonal if they are uniform."""
+    view, data = _pivot_table(results, {"limits": (-0.02, 1.02)} | layout)
+    caption = f"The distribution function of the pivots, {BAND}"
+    quantity = Quantity("P(pivot \N{LESS-THAN OR EQUAL TO} t)", caption, "Uniform")
+    return _draw_curves(view, ax, data.assign(reference=data["t"]), "t", "t", quantity)
+
+
+def pivot_difference(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+    """That function less the diagonal, which shows small departures."""
+    view, data = _pivot_table(results, layout)
+    shifted = {name: data[name] - data["t"] for name in ("value", "low", "high")}
+    caption = f"The pivots' distribution function less the diagonal, {BAND}"
+    label = "P(pivot \N{LESS-THAN OR EQUAL TO} t) \N{MINUS SIGN} t"
+    data = data.assign(**shifted, reference=0.0)
+    return _draw_curves(view, ax, data, "t", "t", Quantity(label, caption, "Uniform"))
+
+
+def curve(results: "Results", ax: Any = None, *, curve: str, **layout: Any) -> "Figure":
+    """A stored curve, such as `coverage_by_x`, with pointwise 95% Monte Carlo intervals."""
+    view = View.of(results, layout)
+    names = {row: results.curve_names(row) for row in view.rows.index}
+    require_known("curve", [curve], {name for own in names.values() for name in own})
+    view.keep((curve in own for own in names.values()), curve)
+    view.arrange(most=MOST_PANELS)
+    data = view.gathered(
+        lambda row: results.curve(row, curve) if curve in names[row] else pd.DataFrame()
+    )
+    data = data.assign(**interval(data["value"], data["se"]))
+    measure, _, along = curve.partition("_by_")
+    level = nominal(measure, view.rows["alpha"].loc[data.index].to_numpy())
+    is_cdf = measure.endswith("_cdf")
+    if is_cdf or level is not None:
+        data["reference"] = data["x"] if is_cdf else level
+    label, along = view.words.heading(measure), along or ("t" if is_cdf else "x")
+    caption = f"{label} by {view.words.name(along)}, with pointwise 95% Monte Carlo intervals."
+    log = False if "reference" in data else None
+    quantity = Quantity(label, caption, "Uniform" if is_cdf else "Nominal", log)
+    return _draw_curves(view, ax, data, "x", view.words.heading(along), quantity)
+
+
+def _pivot_table(results: "Results", layout: dict[str, Any]) -> tuple[View, pd.DataFrame]:
+    view = View.of(results, layout)
+    view.keep(view.rows.reindex(columns=["pivot_distance"]).notna().any(axis=1), "pivots")
+    is_crowded = len(view.looks()) > MOST_TOGETHER and not view.varying()
+    view.arrange(apart=is_crowded and view.layout.panels is None, most=MOST_PANELS)
+    return view, view.gathered(results.pivot_ecdf).rename(columns={"ecdf": "value"})
+
+
+def _draw_curves(
+    view: View, ax: Any, data: pd.DataFrame, x: str, x_label: str, quantity: Quantity
+) -> "Figure":
+    with canvas_for(view, ax, wide=len(view.looks()) > MOST_TOGETHER) as canvas:
+        for panel, part, scale in scaled_panels(canvas, data, quantity.log):
+            # Cells may have different ranges, as when the number of steps is swept.
+            basis = part[x] if len(part) else data[x]
+            places = place_along(canvas, panel, basis, log=False if x == "t" else None)
+            draw_series(canvas, panel, part, x, places, scale)
+            guide_along(canvas, panel, part, x, places, quantity)
+        return canvas.finish(data, quantity.caption, x_label, quantity.label)

@@ -1,0 +1,119 @@
+"""One number for each row of the summary, laid out over the sweep."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.figures.canvas import Canvas, canvas_for
+from simstudy.figures.marks import draw_list, draw_series, place_along, scaled_panels, segments
+from simstudy.figures.options import require_known
+from simstudy.figures.style import GUIDE, SMALL, literal
+from simstudy.figures.view import View, is_numeric
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Z = NormalDist().inv_cdf(0.975)
+ERROR_RATES = ("fdr", "fcr", "fwer", "false_positive_rate")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """What is drawn. `reference` names the line at the table's column of that name."""
+
+    label: str
+    caption: str
+    reference: str = "Nominal"
+    log: bool | None = False
+
+
+def estimates_of(view: View, name: str) -> pd.DataFrame:
+    """A column of the summary as `value`, with its 95% interval and its nominal level."""
+    rows = view.rows
+    value = rows[name].astype(np.float64)
+    table = view.keys().assign(value=value)
+    if f"{name}_low" in rows:
+        table = table.assign(low=rows[f"{name}_low"], high=rows[f"{name}_high"])
+    elif f"{name}_se" in rows:
+        table = table.assign(**interval(value, rows[f"{name}_se"]))
+    level = nominal(name, rows["alpha"])
+    return table if level is None else table.assign(reference=level)
+
+
+def interval(value: pd.Series, se: pd.Series) -> dict[str, pd.Series]:
+    return {"low": value - Z * se, "high": value + Z * se}
+
+
+def nominal(measure: str, alpha: Any) -> Any:
+    """The level that a measure is meant to have, if its name tells."""
+    if measure == "coverage" or measure.endswith("_coverage"):
+        return 1 - alpha
+    if measure == "bias":
+        return 0 * alpha
+    return alpha if measure in ERROR_RATES else None
+
+
+def keep_measure(view: View, name: str) -> None:
+    require_known("measure", [name], view.rows.loc[:, "alpha":].select_dtypes("number"))
+    view.keep(view.rows[name].notna(), view.words.name(name))
+
+
+def draw_estimates(view: View, ax: Any, data: pd.DataFrame, quantity: Quantity) -> "Figure":
+    """A list of the series if no key is on x. A `remark` is then written above its bar."""
+    assert view.x is not None
+    is_list, series = view.x == view.layout.colour, len(view.looks())
+    lines, wide = (series, False) if is_list else (0, series > 5)
+    with canvas_for(view, ax, lines=lines, wide=wide) as canvas:
+        for panel, part, scale in scaled_panels(canvas, data, quantity.log):
+            if is_list:
+                draw_list(canvas, panel, part, scale)
+                _guide_list(canvas, panel, part, quantity)
+            else:
+                places = place_along(canvas, panel, data[view.x])
+                draw_series(canvas, panel, part, view.x, places, scale)
+                guide_along(canvas, panel, part, view.x, places, quantity)
+        shown = data.drop(columns="remark", errors="ignore")
+        if not is_list:
+            return canvas.finish(
+                shown, quantity.caption, view.words.heading(view.x), quantity.label
+            )
+        # The options speak of the values as y, whichever way they are drawn.
+        layout, label = view.layout, view.layout.y_label or quantity.label
+        view.layout = layout.model_copy(update={"x_label": None, "y_label": None, "share_y": True})
+        return canvas.finish(shown, quantity.caption, label, "")
+
+
+def guide_along(
+    canvas: Canvas, ax: "Axes", data: pd.DataFrame, x: str, places: dict[Any, Any], what: Quantity
+) -> None:
+    data = data.sort_values(x) if is_numeric(data[x]) else data
+    if "reference" in data and data["reference"].nunique() == 1:
+        ax.axhline(data["reference"].iloc[0], **canvas.guide(what.reference))
+    elif "reference" in data:
+        for _, _, part in canvas.series(data):
+            ax.plot(part[x].map(places), part["reference"], **canvas.guide(what.reference))
+    for _, look, part in canvas.series(data) if "guarantee_low" in data else ():
+        for _, bound in part[["guarantee_low", "guarantee_high"]].items():
+            if bound.notna().any():
+                line = canvas.guide("Guarantee", linestyle=(0, (1, 1.5)), linewidth=0.9)
+                ax.plot(part[x].map(places), bound, **line | {"color": look.colour})
+
+
+def _guide_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, quantity: Quantity) -> None:
+    if "reference" in data:
+        for level in data["reference"].dropna().unique():
+            ax.axvline(level, **canvas.guide(quantity.reference))
+    for place, (_, _, part) in enumerate(canvas.series(data)):
+        bounds = part.filter(["guarantee_low", "guarantee_high"]).to_numpy().ravel()
+        if np.isfinite(bounds).any():
+            line = canvas.guide("Guarantee", linestyle=(0, (1, 1)), linewidth=1)
+            ends = (np.full(len(bounds), place + shift) for shift in (-0.35, 0.35))
+            ax.plot(*segments(bounds, *ends), **line)
+        remarks = list(part.get("remark", [])) if part["value"].notna().any() else ["no result"]
+        for remark in filter(None, remarks):
+            where: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "ha": "right"}
+            ax.text(0.97, place - 0.14, literal(remark), fontsize=SMALL - 1, color=GUIDE, **where)

@@ -1,0 +1,184 @@
+"""The first replication: each method's band over the data."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from simstudy.errors import StudyError
+from simstudy.figures.canvas import Canvas, canvas_for
+from simstudy.figures.marks import mark_beyond, segments
+from simstudy.figures.scales import Scale
+from simstudy.figures.style import GUIDE, Look
+from simstudy.figures.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from simstudy.results import Results
+
+MOST_PANELS = 6
+MOST_POINTS, MOST_CURVES, MOST_BARS = 1000, 30, 60
+Example = dict[str, Any]
+
+
+def example(
+    results: "Results",
+    ax: Any = None,
+    *,
+    feature: Annotated[int, Field(ge=1)] | None = None,
+    **layout: Any,
+) -> "Figure":
+    """The first replication's sets or band, over the outcomes that they are meant to hold.
+
+    Sets are drawn along the only feature or along time. With several features they are drawn in
+    order of outcome, unless `feature` (counted from 1) names one.
+    """
+    view = View.of(results, layout)
+    drawable = [name for name, row in first_rows(view).items() if has_example(results.example(row))]
+    view.keep(view.rows["method"].isin(drawable), "stored prediction sets or bands")
+    view.arrange(apart=True, most=MOST_PANELS)
+    labels: list[str] = []
+
+    def table(row: int) -> pd.DataFrame:
+        arrays = results.example(row)
+        if not has_example(arrays):
+            return pd.DataFrame()
+        label, frame = _band(arrays) if arrays["kind"] == "Bands" else _sets(arrays, feature)
+        labels.append(label)
+        return frame
+
+    data = view.gathered(table)
+    with canvas_for(view, ax) as canvas:
+        for panel, part in canvas.panels(data):
+            scale = _scale(data if view.layout.share_y else part, view)
+            for _, look, own in canvas.series(part):
+                if len(own):
+                    (_draw_band if "curve" in own else _draw_sets)(canvas, panel, own, scale, look)
+            scale.apply(panel, "y")
+            if len(part):
+                Scale.of_key(part["x"], bool(view.layout.log_x)).apply(panel, "x")
+        caption = "The first replication: each method's sets, and the test outcomes."
+        return canvas.finish(data, caption, labels[0], "Outcome")
+
+
+def first_rows(view: View) -> dict[str, int]:
+    return {method: row for row, method in view.rows["method"].drop_duplicates().items()}
+
+
+def has_example(arrays: Example) -> bool:
+    """Whether these are limits for several outcomes, and small enough to have been stored."""
+    if "truth.y" not in arrays and str(arrays.get("kind")) not in ("PredictionSets", "Bands"):
+        return False
+    limits = [arrays.get(f"answer.{end}") for end in ("lower", "upper")]
+    return all(np.size(part) > 1 for part in [*limits, _outcomes(arrays)])
+
+
+def _outcomes(arrays: Example) -> Any:
+    return arrays.get("truth.y", arrays.get("truth"))
+
+
+def _sets(arrays: Example, feature: int | None) -> tuple[str, pd.DataFrame]:
+    """One line for each piece of each set."""
+    y, features = _outcomes(arrays), arrays.get("data.X_test", np.empty((0, 0)))
+    width = features.shape[1] if features.ndim == 2 and len(features) == len(y) else 0
+    if feature and feature > width:
+        raise StudyError(f"feature={feature}, but {width} features are stored")
+    points = np.arange(min(len(y), MOST_POINTS))
+    is_band = True
+    if feature or width == 1:
+        label, x = f"Feature {feature}" if width > 1 else "x", features[:, (feature or 1) - 1]
+        is_band = width == 1
+    elif "data.history" in arrays:
+        label, x = "Step", np.arange(1, len(y) + 1)
+        points = np.unique(np.linspace(0, len(y) - 1, MOST_POINTS).astype(np.intp))
+    else:
+        points, is_band = points[:MOST_BARS], False
+        label, x = "Test point, in order of outcome", y[points].argsort().argsort() + 1
+    lower, upper = arrays["answer.lower"], arrays["answer.upper"]
+    cut, start, end = (arrays.get(f"answer.gaps.{name}", []) for name in ("point", "start", "end"))
+    owner = np.concatenate([np.arange(len(y)), cut]).astype(np.intp)
+    lower, upper = np.concatenate([lower, end]), np.concatenate([upper, start])
+    lower, upper = (ends[np.lexsort((ends, owner))] for ends in (lower, upper))
+    owner.sort()
+    frame = pd.DataFrame({"point": owner, "outcome": y[owner], "lower": lower, "upper": upper})
+    frame = frame[frame["point"].isin(points)]
+    inside = frame["outcome"].between(frame["lower"], frame["upper"])
+    covered = inside.groupby(frame["point"]).transform("any")
+    frame = frame.assign(x=x[frame["point"]], covered=covered, joined=is_band and not len(cut))
+    return label, frame.sort_values("x", kind="stable")
+
+
+def _band(arrays: Example) -> tuple[str, pd.DataFrame]:
+    """One line for each point of each curve. A band for each curve leaves room for only one."""
+    lower, upper = (np.atleast_2d(arrays[f"answer.{end}"]) for end in ("lower", "upper"))
+    curves = np.atleast_2d(_outcomes(arrays))[: MOST_CURVES if len(lower) == 1 else 1]
+    count, size = curves.shape
+    grid = arrays.get("answer.grid", np.arange(size))
+    covered = ((lower[0] <= curves) & (curves <= upper[0])).all(axis=1)
+    along = {"x": grid, "lower": lower[0], "upper": upper[0]}
+    columns = {"curve": np.arange(count).repeat(size), "outcome": curves.ravel()}
+    columns |= {name: np.tile(values, count) for name, values in along.items()}
+    return "t", pd.DataFrame(columns | {"covered": covered.repeat(size)})
+
+
+def _scale(data: pd.DataFrame, view: View) -> Scale:
+    """The bulk of the outcomes and of the limits; rare outliers are marked at the edge."""
+    values = data[["outcome", "lower", "upper"]].to_numpy(np.float64).ravel()
+    values = values[np.isfinite(values)]
+    if len(values):
+        low, high = np.quantile(values, [0.03, 0.97])
+        values = values[np.abs(values - (low + high) / 2) <= 1.1 * (high - low)]
+    return Scale.fitted(values, log=bool(view.layout.log_y), limits=view.layout.limits)
+
+
+def _draw_sets(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
+    x, filled = data["x"].to_numpy(), data["lower"] <= data["upper"]
+    lower, upper = (scale.clamped(data[end].where(filled)) for end in ("lower", "upper"))
+    if data["joined"].all():
+        _fill(canvas, ax, data.assign(lower=data["lower"].where(filled)), scale, look)
+    else:
+        ax.plot(*segments(x, lower, upper), color=look.colour, linewidth=1.3, alpha=0.55)
+        _mark_limits(canvas, ax, data, scale, look)
+    size = 1.6 if len(data) > 200 else 2.4
+    for text, covered, style in (
+        ("Covered", True, {"marker": "o", "markersize": size, "markeredgewidth": 0}),
+        ("Missed", False, {"marker": "x", "markersize": 2.8, "markeredgewidth": 0.6}),
+    ):
+        points = data[data["covered"] == covered]
+        colour = "#777777" if covered else "black"
+        dots = canvas.guide(text, linestyle="", color=colour, zorder=2.2, **style)
+        ax.plot(points["x"], points["outcome"], **dots)
+    mark_beyond(canvas, ax, x, data[["outcome"]], scale, {"color": GUIDE})
+
+
+def _draw_band(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
+    _fill(canvas, ax, data[data["curve"] == 0], scale, look)
+    for _, curve in data.groupby("curve"):
+        if curve["covered"].iloc[0]:
+            line = canvas.guide("Inside the band", color="#888888", linestyle="-", linewidth=0.4)
+        else:
+            line = canvas.guide("Leaves the band", color="black", linestyle="-", zorder=2.2)
+        ax.plot(curve["x"], curve["outcome"], **line)
+    mark_beyond(canvas, ax, data["x"], data[["outcome"]], scale, {"color": GUIDE})
+
+
+def _fill(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
+    ends = scale.clamped(data["lower"]), scale.clamped(data["upper"])
+    ax.fill_between(data["x"], *ends, color=look.colour, alpha=0.25, linewidth=0)
+    for end in ("lower", "upper"):
+        shown = data[end].where(np.isfinite(data[end]) & data["lower"].notna())
+        ax.plot(data["x"], shown, color=look.colour, linewidth=0.9, zorder=2.4)
+    _mark_limits(canvas, ax, data, scale, look)
+
+
+def _mark_limits(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
+    """Where limits beyond the axis are dense, one in each stretch of x stands for the rest."""
+    data = data[data["lower"] <= data["upper"]]
+    for end in ("lower", "upper") if len(data) else ():
+        beyond = ~data[end].between(scale.low, scale.high)
+        marked = data.assign(stretch=pd.cut(data["x"], MOST_BARS // 2, labels=False))[beyond]
+        marked = marked.drop_duplicates("stretch") if len(data) > MOST_BARS else marked
+        mark_beyond(canvas, ax, marked["x"], marked[[end]], scale, {"color": look.colour})

@@ -1,0 +1,92 @@
+"""Plots of length. They show quantiles, since lengths may be infinite or have no mean."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from simstudy.analysis.measures import LENGTH_QUANTILES
+from simstudy.analysis.quantiles import median_interval, quantiles
+from simstudy.answers.tallies import interval_lengths
+from simstudy.figures.estimates import Quantity, draw_estimates
+from simstudy.figures.options import require_known
+from simstudy.figures.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from simstudy.results import Results
+
+COLUMNS = {"median": "value", "q05": "low", "q25": "inner_low", "q75": "inner_high", "q95": "high"}
+SPREAD = "the median, the quartiles (thick) and the 5% and 95% quantiles (thin)."
+
+
+def length(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+    """Quantiles of length, and the share of intervals that are infinite."""
+    view = _view_of_lengths(results, layout)
+    view.arrange()
+    data = view.keys().assign(**{new: view.rows[f"length_{q}"] for q, new in COLUMNS.items()})
+    data["infinite_share"] = view.rows["infinite_share"]
+    data["remark"] = [f"{100 * s:.3g}% infinite" if s > 0 else "" for s in data["infinite_share"]]
+    caption = f"Length: {SPREAD} Prediction sets count once per replication, by their mean length."
+    return draw_estimates(view, ax, data, Quantity(view.words.heading("length"), caption, log=None))
+
+
+def relative_length(
+    results: "Results", ax: Any = None, *, reference: str | None = None, **layout: Any
+) -> "Figure":
+    """The paired ratio of each method's length to that of `reference`, by default the first."""
+    view = _view_of_lengths(results, layout)
+    reference = reference or view.rows["method"].iloc[0]
+    require_known("method", [reference], results.methods)
+    view.keep(view.rows["method"] != reference, f"method to compare with '{reference}'")
+    view.arrange()
+    source, stored = view.first_replications(), results.manifest.rows
+    bases = {row.cell: at for at, row in enumerate(stored) if row.method == reference}
+
+    def ratio(row: int) -> pd.DataFrame:
+        own, other = (_mean_lengths(source, at) for at in (row, bases[stored[row].cell]))
+        own, other = own.align(other, join="inner")
+        found = median_interval((own / other).mask(own == other, 1).to_numpy())
+        return pd.DataFrame([found], columns=["value", "low", "high"])
+
+    name = view.words.value("method", reference)
+    caption = (
+        f"Length relative to {name} on the same data: the median over replications of the ratio "
+        "of mean lengths, with its 95% interval."
+    )
+    data = view.gathered(ratio).assign(reference=1.0)
+    return draw_estimates(view, ax, data, Quantity("Relative length", caption, name, None))
+
+
+def length_over_naive(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+    """Quantiles of each interval's length over that of the normal interval with the same `se`."""
+    view = _view_of_lengths(results, layout)
+    view.keep(view.rows.reindex(columns=["bias"])["bias"].notna(), "estimates of parameters")
+    view.arrange()
+    source = view.first_replications()
+
+    def spread(row: int) -> pd.DataFrame:
+        found = source.intervals(row).reindex(columns=["lower", "upper", "se"]).dropna()
+        found = found[found["se"] > 0]
+        naive = -2 * ndtri(results.manifest.rows[row].alpha / 2) * found["se"].to_numpy()
+        ratios = interval_lengths(found["lower"].to_numpy(), found["upper"].to_numpy()) / naive
+        levels = [LENGTH_QUANTILES[name] for name in COLUMNS]
+        return pd.DataFrame([quantiles(ratios, levels)], columns=list(COLUMNS.values()))
+
+    caption = f"Each interval's length over that of the normal interval before selection: {SPREAD}"
+    quantity = Quantity("Length over naive length", caption, "Naive", None)
+    return draw_estimates(view, ax, view.gathered(spread).assign(reference=1.0), quantity)
+
+
+def _view_of_lengths(results: "Results", layout: dict[str, Any]) -> View:
+    view = View.of(results, layout)
+    view.keep(view.rows["length_median"].notna(), "lengths")
+    view.choose_x()
+    return view
+
+
+def _mean_lengths(results: "Results", row: int) -> pd.Series:
+    table = results.replications(row).set_index("replication")
+    return table.reindex(columns=["length"])["length"].astype(np.float64).dropna()

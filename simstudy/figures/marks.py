@@ -1,0 +1,167 @@
+"""Estimates with their intervals, as dots, lines and bands.
+
+They come as a table with the columns `value`, `low` and `high`, and perhaps `inner_low` and
+`inner_high` for a thicker bar. What lies beyond the axis is marked at its edge.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.figures.canvas import Canvas, wrapped
+from simstudy.figures.scales import Scale
+from simstudy.figures.style import GUIDE, Look
+from simstudy.figures.view import is_numeric
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BARS = {("low", "high"): 0.9, ("inner_low", "inner_high"): 2.4}
+# More points than this are a curve in a band, not dots with bars.
+MOST_DOTS = 16
+MARKERS_PER_CURVE = 6
+
+
+def scaled_panels(
+    canvas: Canvas, data: pd.DataFrame, log: bool | None
+) -> Iterator[tuple["Axes", pd.DataFrame, Scale]]:
+    """Each panel with the range of its values. `log` is the plot's own preference."""
+    layout = canvas.view.layout
+    log = log if layout.log_y is None else layout.log_y
+    for ax, part in canvas.panels(data):
+        basis = data if layout.share_y else part
+        others = basis.filter(["low", "high", "reference", "guarantee_low", "guarantee_high"])
+        yield ax, part, Scale.fitted(basis["value"], others, log, layout.limits)
+
+
+def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> None:
+    """One series under another, with values along the horizontal axis."""
+    view, series = canvas.view, canvas.series(data)
+    for place, (_, look, part) in enumerate(series):
+        places = np.full(len(part), place)
+        draw_dots(canvas, ax, places, part, scale, look.line(linestyle=""), sideways=True)
+    names = [wrapped(view.series_name(value), 1.7) for value, *_ in series]
+    ax.set_yticks(range(len(series)), names)
+    ax.set_ylim(len(series) - 0.45, -0.55)
+    ax.tick_params(axis="y", length=0)
+    scale.apply(ax, "x")
+
+
+def place_along(
+    canvas: Canvas, ax: "Axes", x: pd.Series, log: bool | None = None
+) -> dict[Any, Any]:
+    """Set up the horizontal axis for the values in `x`, and return the place of each."""
+    values = list(x.unique())
+    if is_numeric(x):
+        asked = canvas.view.layout.log_x
+        Scale.of_key(values, log if asked is None else asked).apply(ax, "x", values)
+        return {value: value for value in values}
+    texts = [canvas.view.words.value(str(x.name), value) for value in values]
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(values)
+    is_crowded = max(map(len, texts)) * 0.06 > inches
+    turned: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(
+        range(len(values)), [wrapped(t, 1.7) for t in texts], **turned if is_crowded else {}
+    )
+    ax.set_xlim(-0.5, len(values) - 0.5)
+    return {value: place for place, value in enumerate(values)}
+
+
+def draw_series(
+    canvas: Canvas, ax: "Axes", data: pd.DataFrame, x: str, places: dict[Any, Any], scale: Scale
+) -> None:
+    """Dots are set a little apart and a curve's markers take turns, so no series hides another."""
+    from matplotlib.transforms import offset_copy
+
+    series = [(look, part) for _, look, part in canvas.series(data) if len(part)]
+    is_ordered = is_numeric(data[x])
+    step = min(2.5, 16 / (len(series) or 1)) * (1 if is_ordered else 2)
+    for turn, (look, part) in enumerate(series):
+        part = part.sort_values(x) if is_ordered else part
+        at = part[x].map(places).to_numpy(np.float64)
+        if is_ordered and len(places) > MOST_DOTS:
+            draw_curve(canvas, ax, at, part, scale, staggered(look, turn / len(series), len(at)))
+            continue
+        shift = step * (turn - (len(series) - 1) / 2)
+        moved = offset_copy(ax.transData, canvas.figure, shift, 0, units="points")
+        line = look.line(transform=moved, linestyle=look.dashes if is_ordered else "")
+        draw_dots(canvas, ax, at, part, scale, line)
+    scale.apply(ax, "y")
+    canvas.name_series(**{} if is_ordered else {"linestyle": ""})
+
+
+def staggered(look: Look, phase: float, points: int) -> dict[str, Any]:
+    gap = max(points // MARKERS_PER_CURVE, 1)
+    return look.line(markevery=(int(phase * gap), gap))
+
+
+def draw_curve(
+    canvas: Canvas, ax: "Axes", at: Any, data: pd.DataFrame, scale: Scale, line: dict[str, Any]
+) -> None:
+    for low, high in BARS:
+        if low in data:
+            ends = scale.clamped(data[low]), scale.clamped(data[high])
+            ax.fill_between(at, *ends, color=line["color"], alpha=0.16, linewidth=0)
+    ax.plot(at, _inside(data["value"], scale), **line)
+    mark_beyond(canvas, ax, at, data[["value"]], scale, line)
+
+
+def draw_dots(
+    canvas: Canvas,
+    ax: "Axes",
+    at: Any,
+    data: pd.DataFrame,
+    scale: Scale,
+    line: dict[str, Any],
+    *,
+    sideways: bool = False,
+) -> None:
+    order = -1 if sideways else 1
+    shared = {key: line[key] for key in ("color", "transform") if key in line}
+    for (low, high), width in BARS.items():
+        if low in data:
+            bars = segments(at, scale.clamped(data[low]), scale.clamped(data[high]))
+            ax.plot(*bars[::order], linewidth=width, solid_capstyle="butt", **shared)
+    if "inner_low" in data:
+        rim = {"markeredgecolor": "white", "markeredgewidth": 0.5}
+        line = line | rim | {"markersize": line["markersize"] + 1.5}
+    ax.plot(*(at, _inside(data["value"], scale))[::order], **line, zorder=2.5)
+    mark_beyond(canvas, ax, at, data.filter(["low", "high", "value"]), scale, line, sideways)
+
+
+def segments(at: Any, low: Any, high: Any) -> tuple[Any, Any]:
+    """Many bars as one broken line, which is far quicker to draw."""
+    gaps = np.full(len(at), np.nan)
+    return np.column_stack([at, at, gaps]).ravel(), np.column_stack([low, high, gaps]).ravel()
+
+
+def mark_beyond(
+    canvas: Canvas,
+    ax: "Axes",
+    at: Any,
+    data: pd.DataFrame,
+    scale: Scale,
+    line: dict[str, Any],
+    sideways: bool = False,
+) -> None:
+    """A triangle at the edge: filled for an infinite value, and hollow for one off the scale."""
+    values = data.to_numpy(np.float64)
+    shared = {key: line[key] for key in ("color", "transform") if key in line}
+    heads = "<>" if sideways else "v^"
+    edges = ((values < scale.low, scale.low), (values > scale.high, scale.high))
+    for head, (beyond, edge) in zip(heads, edges, strict=True):
+        for text, kind in (("Off the scale", np.isfinite), ("Infinite", np.isinf)):
+            places = np.asarray(at)[(beyond & kind(values)).any(axis=1)]
+            if not len(places):
+                continue
+            look = {"linestyle": "", "markersize": 4, "markeredgewidth": 0.6, "zorder": 3}
+            look |= {"markerfacecolor": "white"} if kind is np.isfinite else {}
+            canvas.entries.setdefault(text, look | {"color": GUIDE, "marker": heads[1]})
+            points = (places, np.full(len(places), edge))[:: -1 if sideways else 1]
+            ax.plot(*points, marker=head, clip_on=False, in_layout=False, **look, **shared)
+
+
+def _inside(values: pd.Series, scale: Scale) -> Any:
+    return values.where(values.between(scale.low, scale.high)).to_numpy(np.float64)

@@ -1,0 +1,21 @@
+"""The plots, as `simstudy.plot`. Each takes results, optional axes and layout options."""
+
+from simstudy.figures.curves import curve, pivot_difference, pivots
+from simstudy.figures.examples import example
+from simstudy.figures.lengths import length, length_over_naive, relative_length
+from simstudy.figures.saving import numbers, save
+from simstudy.figures.summaries import coverage, measure
+
+__all__ = [
+    "coverage",
+    "curve",
+    "example",
+    "length",
+    "length_over_naive",
+    "measure",
+    "numbers",
+    "pivot_difference",
+    "pivots",
+    "relative_length",
+    "save",
+]

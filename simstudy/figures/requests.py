@@ -1,0 +1,75 @@
+"""A study's `figures:` list, checked against a fixed table of plots."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BaseModel, Field, create_model
+
+from simstudy.errors import StudyError, unknown
+from simstudy.figures import plot
+from simstudy.figures.options import Layout, read_layout, validated
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from simstudy.results import Results
+
+PLOTS: dict[str, Callable[..., "Figure"]] = {
+    name: getattr(plot, name) for name in plot.__all__ if name not in ("numbers", "save")
+}
+
+
+class _Entry(Layout):
+    plot: str
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$")] | None = None
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One figure of a report. `caption` goes before the plot's own."""
+
+    plot: str
+    options: dict[str, Any]
+    name: str | None = None
+    caption: str = ""
+
+    def draw(self, results: "Results") -> "Figure":
+        return PLOTS[self.plot](results, **self.options)
+
+
+def check_figures(entries: Sequence[Mapping[str, Any]]) -> None:
+    """Raise StudyError for an unknown plot or option, or a bad value, without drawing anything."""
+    for number, entry in enumerate(entries, 1):
+        try:
+            read_request(entry)
+        except StudyError as error:
+            raise StudyError(f"figure {number} of `figures`: {error}") from None
+
+
+def read_request(entry: Mapping[str, Any]) -> Request:
+    name = entry.get("plot")
+    if name is None:
+        raise StudyError(f"`plot` is missing; choose from {', '.join(PLOTS)}")
+    if not isinstance(name, str) or name not in PLOTS:
+        raise unknown("plot", name, PLOTS)
+    checked = validated(_model(name), entry)
+    options = {
+        key: getattr(checked, key) for key in entry if key not in ("plot", "name", "caption")
+    }
+    read_layout({key: value for key, value in options.items() if key in Layout.model_fields})
+    return Request(name, options, checked.name, checked.caption)
+
+
+@cache
+def _model(name: str) -> type[BaseModel]:
+    """The layout options, and the plot's own from its signature."""
+    own: dict[str, Any] = {
+        key: (given.annotation, ... if given.default is given.empty else given.default)
+        for key, given in inspect.signature(PLOTS[name]).parameters.items()
+        if given.kind is given.KEYWORD_ONLY
+    }
+    return create_model(name, __base__=_Entry, **own)

@@ -1,0 +1,70 @@
+"""Figures as files, with their numbers beside them."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from simstudy.figures.canvas import RECORDS, Record
+from simstudy.figures.options import require_known
+from simstudy.figures.style import DPI, journal_style
+from simstudy.spreadsheet import as_csv
+from simstudy.store.files import Folder
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Without a date, the same results give the same bytes.
+FORMATS: dict[str, dict[str, Any]] = {
+    "png": {},
+    "pdf": {"metadata": {"CreationDate": None}},
+    "svg": {"metadata": {"Date": None}},
+}
+
+
+def save(figure: "Figure", path: str | Path, *, dpi: float = 300) -> list[Path]:
+    """Write `figure` with its fonts embedded, and the numbers behind it as CSV.
+
+    `path` ends in .pdf, .svg or .png; without a suffix, all three are written.
+    """
+    path = Path(path).expanduser()
+    formats = [path.suffix[1:].lower()] if path.suffix else list(FORMATS)
+    require_known("figure format", formats, FORMATS)
+    contents = rendered(figure, formats, dpi)
+    if records(figure):
+        contents["csv"] = as_csv(numbers(figure))
+    for suffix, content in contents.items():
+        Folder(path.parent).write(f"{path.stem}.{suffix}", content)
+    return [path.with_suffix(f".{suffix}") for suffix in contents]
+
+
+def numbers(figure: "Figure") -> pd.DataFrame:
+    """The numbers that a figure shows. If it holds several plots, `plot` counts them."""
+    tables = [record.numbers for record in records(figure)]
+    if len(tables) > 1:
+        return pd.concat([t.assign(plot=at) for at, t in enumerate(tables, 1)], ignore_index=True)
+    return tables[0] if tables else pd.DataFrame()
+
+
+def records(figure: "Figure") -> list[Record]:
+    return [RECORDS[ax] for ax in figure.axes if ax in RECORDS]
+
+
+def rendered(figure: "Figure", formats: Sequence[str], dpi: float = DPI) -> dict[str, bytes]:
+    """The layout is worked out once, not twice for each format."""
+    contents = {}
+    engine = figure.get_layout_engine()
+    with journal_style():
+        if engine is not None:
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+        try:
+            for suffix in formats:
+                buffer = io.BytesIO()
+                figure.savefig(buffer, format=suffix, dpi=dpi, **FORMATS[suffix])
+                contents[suffix] = buffer.getvalue()
+        finally:
+            figure.set_layout_engine(engine)
+    return contents

@@ -1,0 +1,171 @@
+"""Which rows of the summary a figure shows, and in which panel, colour and place."""
+
+import copy
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.audit import settings_of
+from simstudy.errors import StudyError
+from simstudy.figures.options import Layout, read_layout, require_known
+from simstudy.figures.style import Look
+from simstudy.figures.words import Words
+from simstudy.matching import matches
+
+if TYPE_CHECKING:
+    from simstudy.results import Results
+
+MOST_PANELS = 12
+# A figure of single replications reads no more than this many of each row.
+MOST_REPLICATIONS = 50_000
+
+
+@dataclass
+class View:
+    """`rows` is part of the summary, with each row's `panel` number.
+
+    `notes` go under the figure, and `remarks` after the names of their series.
+    """
+
+    results: "Results"
+    layout: Layout
+    words: Words
+    rows: pd.DataFrame
+    x: str | None = None
+    panels: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    remarks: dict[Any, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, results: "Results", options: Mapping[str, Any]) -> "View":
+        layout = read_layout(options)
+        stored = results.manifest.rows
+        named = [layout.x, layout.colour, *(layout.panels or [])]
+        require_known("key", filter(None, named), results.summary.loc[:, :"alpha"])
+        require_known("method", layout.methods or [], results.methods)
+        if layout.where:
+            require_known("key", layout.where, {key for row in stored for key in settings_of(row)})
+        kept = [
+            row.method in (layout.methods or [row.method])
+            and (not layout.where or matches(settings_of(row), layout.where))
+            for row in stored
+        ]
+        if not any(kept):
+            raise StudyError(f"no cell matches where={layout.where}")
+        return cls(results, layout, Words(results.manifest, layout.labels), results.summary[kept])
+
+    def keep(self, wanted: Iterable[bool], what: str) -> None:
+        """Drop the methods that have `what` in no cell."""
+        methods = self.rows["method"][list(wanted)]
+        if methods.empty:
+            raise StudyError(f"these results have no {what}")
+        self.rows = self.rows[self.rows["method"].isin(methods)]
+
+    def varying(self) -> list[str]:
+        """The independent swept keys that take several values here."""
+        axes = [key for key in self.results.manifest.axes if key in self.rows]
+        return [key for key in axes if self.rows[key].nunique(dropna=False) > 1]
+
+    def numeric(self) -> list[str]:
+        """Those that suit an axis, the best first."""
+        keys = [key for key in self.varying() if is_numeric(self.rows[key]) and key != "seed"]
+        return sorted(keys, key=lambda key: (key == "alpha", -self.rows[key].nunique()))
+
+    def choose_x(self) -> None:
+        """A numeric key, or else the series' names."""
+        taken = [self.layout.colour, *(self.layout.panels or [])]
+        free = [key for key in self.numeric() if key not in taken]
+        self.x = self.layout.x or (free[0] if free else self.layout.colour)
+
+    def arrange(self, *, apart: bool = False, most: int = MOST_PANELS, y: str = "") -> None:
+        """Give a panel to whatever no axis or colour shows; with `apart`, to each series too."""
+        colour = self.layout.colour
+        self.panels = list(self.layout.panels or [])
+        shown = [key for key in (self.x, y, colour) if key]
+        for key in [*self.varying(), "method"]:
+            # A derived key, such as p = n / 2, can stand for the key that it follows.
+            if _is_hidden(self.rows, key, [*shown, *self.panels]):
+                self.panels.append(key)
+        if apart and colour not in self.panels:
+            self.panels.append(colour)
+        self.rows = self.rows.assign(panel=_numbered(self.rows, self.panels))
+        self._thin(self.layout.max_panels or most)
+
+    def _thin(self, most: int) -> None:
+        """Keep cells spread evenly over the sweep, each with all its methods."""
+        total = self.rows["panel"].nunique()
+        if total <= most:
+            return
+        cells = _numbered(self.rows, [key for key in self.panels if key != "method"])
+        count = cells.max() + 1
+        wanted = max(most * count // total, 1)
+        rows = self.rows[np.isin(cells, np.linspace(0, count - 1, wanted).round())]
+        rows = rows.assign(panel=_numbered(rows, self.panels))
+        self.rows = rows[rows["panel"] < max(most, MOST_PANELS)]
+        shown = self.rows["panel"].nunique()
+        if shown < total:
+            self.notes.append(f"{shown} of {total} panels are shown; `where` picks others.")
+
+    def titles(self) -> list[list[str]]:
+        firsts = self.rows.drop_duplicates("panel")[[*self.panels, "panel"]]
+        return [
+            [self.words.setting(key, row[key]) for key in self.panels]
+            for row in firsts.sort_values("panel").to_dict("records")
+        ]
+
+    def looks(self) -> dict[Any, Look]:
+        """By place in the whole study, so that leaving out one series changes no other."""
+        colour = self.layout.colour
+        everything = list(dict.fromkeys([*self.layout.order, *self.results.summary[colour]]))
+        shown = set(self.rows[colour])
+        return {value: Look.at(at) for at, value in enumerate(everything) if value in shown}
+
+    def series_name(self, value: Any) -> str:
+        name = self.words.setting(self.layout.colour, value)
+        return f"{name} ({self.remarks[value]})" if value in self.remarks else name
+
+    def keys(self) -> pd.DataFrame:
+        """The columns that say which row is which."""
+        named = [*self.results.manifest.axes, self.x, self.layout.colour, *self.panels, "method"]
+        return self.rows[[key for key in dict.fromkeys([*named, "panel"]) if key in self.rows]]
+
+    def gathered(self, frame_of: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
+        """Each row's own table, labelled and stacked. Its columns win over keys of their name."""
+        frames = {row: frame for row in self.rows.index if len(frame := frame_of(row))}
+        if not frames:
+            raise StudyError("the cells chosen hold nothing to draw")
+        stacked = pd.concat(frames).droplevel(1)
+        keys = self.keys().drop(columns=stacked.columns, errors="ignore")
+        return pd.concat([keys.loc[stacked.index], stacked], axis=1)
+
+    def first_replications(self, most: int = MOST_REPLICATIONS) -> "Results":
+        """The results cut short, so that a figure's memory does not grow with the run."""
+        manifest = self.results.manifest
+        if self.rows["replications"].max() <= most:
+            return self.results
+        self.notes.append(f"From the first {most:,} replications.")
+        rows = [
+            row.model_copy(update={"replications": min(row.replications, most)})
+            for row in manifest.rows
+        ]
+        shortened = copy.copy(self.results)
+        shortened.manifest = manifest.model_copy(update={"rows": rows})
+        return shortened
+
+
+def is_numeric(values: pd.Series) -> bool:
+    return values.dtype.kind in "iuf" and bool(np.isfinite(values).all())
+
+
+def _numbered(rows: pd.DataFrame, keys: list[str]) -> Any:
+    if not keys:
+        return np.zeros(len(rows), np.intp)
+    return rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+
+
+def _is_hidden(rows: pd.DataFrame, key: str, shown: list[str]) -> bool:
+    """Whether rows that differ in `key` would be drawn in one place."""
+    return key not in shown and _numbered(rows, [*shown, key]).max() > _numbered(rows, shown).max()

@@ -1,0 +1,58 @@
+"""Names in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simstudy.store.manifest import Manifest
+
+WORDS = {
+    "alpha": "\N{GREEK SMALL LETTER ALPHA}",
+    "fdr": "false discovery rate",
+    "fcr": "false coverage rate",
+    "fwer": "family-wise error rate",
+    "mse": "mean squared error",
+    "length_median": "median length",
+    "length_mean": "mean length",
+    "infinite_share": "share infinite",
+    "empty_set_share": "share of empty sets",
+    "pivot_verdict": "pivots",
+    "pivot_distance": "largest distance from uniform",
+    "empirical_se": "empirical standard error",
+    "model_se": "model standard error",
+    "oracle_difference": "symmetric difference from the oracle",
+    "null_cdf": "P(null p-value \N{LESS-THAN OR EQUAL TO} t)",
+}
+
+
+class Words:
+    """The user's `labels` come first, then a method's own label, then the name itself."""
+
+    def __init__(self, manifest: Manifest, labels: Mapping[str, str] | None = None) -> None:
+        self._labels = dict(labels or {})
+        about = manifest.about.get("methods", {})
+        given = {name: own.get("label") or name for name, own in about.items()}
+        # Two variants of one method share its label, and only their names tell them apart.
+        taken = list(given.values())
+        self._methods = {
+            name: label if taken.count(label) == 1 else name for name, label in given.items()
+        }
+
+    def name(self, name: str) -> str:
+        """A measure or a swept key."""
+        plain = WORDS.get(name, name.removeprefix("scenario.").removeprefix("methods."))
+        return self._labels.get(name, plain.replace("_", " ").replace(".", " "))
+
+    def heading(self, name: str) -> str:
+        """With a capital, unless it is a symbol such as n."""
+        text = self.name(name)
+        is_word = text[:3].isalpha() and len(text) > 3 and name not in self._labels
+        return text[0].upper() + text[1:] if is_word else text
+
+    def value(self, key: str, value: Any) -> str:
+        text = f"{value:.10g}" if isinstance(value, float) else str(value)
+        return self._labels.get(text, self._methods.get(text, text) if key == "method" else text)
+
+    def setting(self, key: str, value: Any) -> str:
+        text = self.value(key, value)
+        stands_alone = key in ("method", "scenario") or value in self._labels
+        return text if stands_alone else f"{self.name(key)} = {text}"
