@@ -1,3 +1,4 @@
+from . import plot as plot
 from .analysis.performance import performance as performance
 from .answers.bands import Bands as Bands
 from .answers.intervals import Estimates as Estimates
@@ -14,7 +15,6 @@ from .data.regression import Regression as Regression
 from .draw import Draw as Draw
 from .draw import Target as Target
 from .errors import StudyError as StudyError
-from .figures import plot as plot
 from .guarantee import Guarantee as Guarantee
 from .results import Results as Results
 from .results import load as load

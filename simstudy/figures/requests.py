@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, Field, create_model
 
+from simstudy import plot
 from simstudy.errors import StudyError, unknown
-from simstudy.figures import plot
 from simstudy.figures.options import Layout, read_layout, validated
 
 if TYPE_CHECKING:
