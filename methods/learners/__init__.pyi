@@ -7,3 +7,4 @@ from .quantiles import BoostedQuantiles as BoostedQuantiles
 from .quantiles import ForestQuantiles as ForestQuantiles
 from .quantiles import LinearQuantiles as LinearQuantiles
 from .spline import Spline as Spline
+from .lasso import Lasso as Lasso

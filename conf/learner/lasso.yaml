@@ -1,0 +1,3 @@
+_target_: simstudy.methods.learners.lasso.Lasso
+_about_:
+  summary: The LASSO at a fixed penalty, with an unpenalised intercept.

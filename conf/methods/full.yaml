@@ -1,0 +1,8 @@
+full:
+  _target_: simstudy.methods.conformal.full.full
+  _about_:
+    label: Full
+    summary: The outcomes whose residual conforms after a refit that includes them; exact for least squares, ridge and the LASSO, else searched for.
+    guarantee: Coverage of at least 1 - alpha; without ties, at most 1 - alpha + 1/(n + 1). Approximate for the search.
+    assumptions: Labelled rows and test points are exchangeable.
+    source: Vovk, Gammerman and Shafer (2005); Lei, G'Sell, Rinaldo, Tibshirani and Wasserman (2018).

@@ -1,0 +1,146 @@
+"""Full conformal sets with no grid, for least squares, ridge and the LASSO.
+
+In each function a trial outcome is out when the training rows whose absolute residuals it beats,
+after the refit, weigh at least that test point's threshold.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.answers.sets import Gaps
+from simstudy.arrays import FloatArray
+from simstudy.data.regression import Prediction
+from simstudy.sharing import shared
+
+from ..lasso.line import follow_line
+from ..learners.base import predict
+from ..learners.lasso import Lasso, centred_if
+from ..learners.linear import LinearModel
+from .contenders import blocks, contests, norms, select
+from .crossings import both_ways, crossings, join
+from .hat import Hat, triangle
+
+Sets = tuple[FloatArray, FloatArray, Gaps | None]
+
+# Below this |w_i(x)|, each row accepts one interval around the prediction.
+NESTED = 1 - 1e-6
+
+
+class LinearRefits(NamedTuple):
+    """Refitting with (x, y) leaves it u = (y - centre) / gain, and row i e_i - w_i(x) u."""
+
+    fit: Hat
+    centre: FloatArray
+    coordinates: FloatArray
+    gain: FloatArray
+
+    def residuals(self, point: int, y: float) -> tuple[FloatArray, float]:
+        """The absolute residuals of the training rows and of the test point."""
+        own = (y - self.centre[point]) / self.gain[point]
+        return np.abs(self.fit.residuals - own * (self.fit.basis @ self.coordinates[point])), abs(
+            own
+        )
+
+
+@shared
+def linear_refits(fit: Hat, X_test: FloatArray) -> LinearRefits:
+    centre, coordinates = fit.locate(X_test)
+    return LinearRefits(fit, centre, coordinates, fit.gain(X_test, coordinates))
+
+
+def linear_sets(
+    refits: LinearRefits, weights: FloatArray, thresholds: FloatArray, tie: float, rank: int | None
+) -> Sets:
+    """`rank` is the number of rows that make the threshold, if the weights are all equal."""
+    fit, centre, coordinates, gain = refits
+    lower, upper = np.full(len(centre), -np.inf), np.full(len(centre), np.inf)
+    # A point that the refit interpolates beats no row, whatever its outcome.
+    waiting = (gain < np.inf) & (thresholds <= weights.sum())
+    if rank is not None and waiting.any():
+        nested = waiting & _nested(fit, coordinates)
+        down, up = _nested_ends(fit, coordinates[nested], rank) * gain[nested] + tie
+        lower[nested], upper[nested] = centre[nested] - down, centre[nested] + up
+        waiting &= ~nested
+    points = np.flatnonzero(waiting).tolist()
+    knots, slopes = np.array([0, np.inf]), np.ones((1, len(weights) + 1))
+    values = np.append(fit.residuals, 0)[None]
+    sets = []
+    for j in points:
+        rule, halves = (weights, thresholds[j], tie / gain[j]), []
+        slopes[0, :-1] = fit.basis @ coordinates[j]
+        for _ in ("down", "up"):
+            halves.append(gain[j] * crossings(knots, values, slopes, *rule))
+            slopes[0, :-1] *= -1
+        sets.append(both_ways(centre[j], *halves))
+    lower[points], upper[points], gaps = join(sets, points)
+    return lower, upper, gaps
+
+
+def _nested(fit: Hat, coordinates: FloatArray) -> np.ndarray:
+    """The points at which every |w_i(x)| is below 1, by Cauchy-Schwarz where that is enough."""
+    nested = norms(coordinates) * norms(fit.basis).max() < NESTED
+    unsure = np.flatnonzero(~nested)
+    for block in blocks(len(unsure), len(fit.basis)):
+        points = unsure[block]
+        nested[points] = np.abs(coordinates[points] @ fit.basis.T).max(axis=1) < NESTED
+    return nested
+
+
+def _nested_ends(fit: Hat, coordinates: FloatArray, rank: int) -> FloatArray:
+    """Row i accepts u from -|e_i| / (1 - g_i) to |e_i| / (1 + g_i), where g_i = sign(e_i) w_i."""
+    residuals, lever = np.abs(fit.residuals), norms(fit.basis)
+    signed = fit.basis * np.sign(fit.residuals)[:, None]
+
+    def bounds(size: float) -> tuple[FloatArray, FloatArray]:
+        reach = np.minimum(size * lever, NESTED)
+        return residuals / (1 + reach), residuals / (1 - reach)
+
+    ends = np.empty((2, len(coordinates)))
+    for points, rows, place in contests(norms(coordinates), bounds, len(residuals), rank):
+        table, contenders = coordinates[points] @ signed[rows].T, residuals[rows]
+        ends[0, points] = select(contenders / (1 - table), place)
+        ends[1, points] = select(contenders / (1 + table), place)
+    return ends
+
+
+def lasso_sets(
+    learner: Lasso,
+    model: LinearModel,
+    data: Prediction,
+    weights: FloatArray,
+    thresholds: FloatArray,
+    tie: float,
+) -> Sets:
+    """Follow the solution as the trial outcome moves from the prediction to either infinity.
+
+    At the prediction the new row changes nothing, so the path starts from `model` (Lei, 2019). With
+    an intercept, the row adds n / (n + 1) d d' to the centred Gram matrix, where d = x - means.
+    """
+    X, y, X_test = data.X, data.y, data.X_test
+    n, p = X.shape
+    Z, means, mean = centred_if(learner.intercept, X, y)
+    start, penalties = model.coefficients.copy(), np.full(p, float(learner.penalty))
+    residuals = np.append(y - mean - Z @ start, 0)
+    score, absorbed = residuals[:n] @ Z, learner.intercept / (n + 1)
+    root = triangle(Z)
+    columns = np.empty((p, len(root) + 1))
+    columns[:, :-1] = root.T
+    design, unit = np.empty((n + 1, p)), np.append(np.zeros(n), 1) - absorbed
+    sets = []
+    for d, centre, threshold in zip(
+        X_test - means, predict(model, X_test), thresholds, strict=True
+    ):
+        columns[:, -1] = np.sqrt(1 - absorbed) * d
+        design[:n], design[n] = Z - absorbed * d, (1 - absorbed) * d
+        halves = []
+        for sign in (-1.0, 1.0):
+            knots, coefs, rates = follow_line(
+                columns, score, sign * design[n], penalties, start, np.inf
+            )
+            values = sign * (residuals - (coefs - start) @ design.T) + knots[:-1, None] * unit
+            slopes = unit - sign * rates @ design.T
+            halves.append(crossings(knots, values, slopes, weights, threshold, tie))
+        sets.append(both_ways(centre, *halves))
+    lower, upper, gaps = join(sets, range(len(sets)))
+    return np.array(lower), np.array(upper), gaps

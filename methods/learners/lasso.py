@@ -1,0 +1,45 @@
+"""The LASSO as a learner."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.arrays import FloatArray
+from simstudy.parameters import Positive
+from simstudy.sharing import freeze
+
+from ..lasso.solver import solve_lasso
+from .base import Learner
+from .linear import LinearModel, centred
+
+
+@dataclass(frozen=True)
+class Lasso(Learner):
+    """Minimises RSS / 2 + penalty |b|_1 exactly.
+
+    Columns are not standardised, nor the intercept penalised. scikit-learn's `alpha` is `penalty`
+    over the number of rows.
+    """
+
+    penalty: Positive = 1.0
+    intercept: bool = True
+
+    def __post_init__(self) -> None:
+        if not 0 < self.penalty < np.inf:
+            raise ValueError(f"penalty must be finite and positive, not {self.penalty!r}")
+
+    def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LinearModel:
+        Z, means, mean = centred_if(self.intercept, X, y)
+        problem = Z, y - mean, np.full(X.shape[1], float(self.penalty))
+        freeze(problem)
+        slopes = solve_lasso(*problem, False, np.empty(0))[0]
+        return LinearModel(slopes, float(mean - means @ slopes))
+
+
+def centred_if(
+    intercept: bool, X: FloatArray, y: FloatArray
+) -> tuple[FloatArray, FloatArray, float]:
+    """X less its means, those means, and the mean of y; without an intercept the means are zero."""
+    if intercept:
+        return *centred(X), float(y.sum()) / len(y)
+    return np.ascontiguousarray(X, np.float64).view(), np.zeros(X.shape[1]), 0.0

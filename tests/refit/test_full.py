@@ -1,0 +1,145 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from refit.designs import DESIGNS, draw, fitted
+from sklearn import linear_model
+from sklearn.neighbors import KNeighborsRegressor
+
+from simstudy.methods.conformal import full_conformal, full_conformal_p_values
+from simstudy.methods.learners import Lasso, Learner, LeastSquares, Logistic, Ridge
+from simstudy.methods.learners.linear import LinearModel
+
+LEARNERS = [
+    LeastSquares(),
+    LeastSquares(False),
+    Ridge(2.0),
+    Ridge(0.01, False),
+    Lasso(2.0),
+    Lasso(0.3, False),
+]
+
+
+def refitted_p_value(learner, X, y, x, trial, weights):
+    X, y = np.vstack([X, x]), np.append(y, trial)
+    residuals = np.abs(y - fitted(learner, X, y)(X))
+    return weights @ (residuals >= residuals[-1] - 1e-10 * np.abs(y).max()) / weights.sum()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("learner", LEARNERS, ids=repr)
+@pytest.mark.parametrize("design", DESIGNS)
+def test_exact_sets_agree_with_refitting(design, learner, weighted):
+    """Trials lie just to either side of every end, and at random from near to very far."""
+    rng = np.random.default_rng(0)
+    for seed, alpha in enumerate([0.13, 0.4]):
+        X, y, X_test = draw(design, seed)
+        w = rng.exponential(size=22) if weighted else np.ones(22)
+        options = {"weights": w[:17], "test_weights": w[17:]} if weighted else {}
+        sets = full_conformal(X, y, X_test, alpha=alpha, learner=learner, **options)
+        for j, x in enumerate(X_test):
+            ends = np.ravel(sets.pieces(j))
+            ends = ends[np.isfinite(ends)]
+            step = 1e-4 * (1 + np.abs(ends))
+            far = 3 + rng.standard_normal(6) * np.geomspace(1, 1e4, 6)
+            for trial in [*(ends - step), *(ends + step), *far]:
+                p = refitted_p_value(learner, X, y, x, trial, np.append(w[:17], w[17 + j]))
+                assert sets.contains(np.full(5, trial))[j] == (p > alpha), (seed, j, trial)
+
+
+@pytest.mark.parametrize("learner", LEARNERS[:4], ids=repr)
+@pytest.mark.parametrize("design", DESIGNS)
+def test_p_values_agree_with_refitting(design, learner):
+    X, y, X_test = draw(design, 3)
+    outcomes = [y[0], y[2], 2.0, 4.0, -30.0]
+    expected = [
+        refitted_p_value(learner, X, y, x, trial, np.ones(18))
+        for x, trial in zip(X_test, outcomes, strict=True)
+    ]
+    assert_allclose(full_conformal_p_values(X, y, X_test, outcomes, learner=learner), expected)
+
+
+@pytest.mark.parametrize("n", [19, 299])
+def test_selection_agrees_with_the_sweep_that_equal_weights_take(n):
+    rng = np.random.default_rng(2)
+    data = rng.standard_t(2, (n, 4)), rng.standard_t(2, n), rng.standard_t(2, (900, 4))
+    plain = full_conformal(*data)
+    swept = full_conformal(*data, weights=np.full(n, 0.1), test_weights=np.full(900, 0.1))
+    assert_allclose([plain.lower, plain.upper], [swept.lower, swept.upper], atol=1e-9)
+
+
+@pytest.mark.parametrize("learner", LEARNERS, ids=repr)
+def test_discrete_outcomes_are_covered_on_every_data_set(learner):
+    """Holding out each row in turn must cover a share 1 - alpha of them, ties and all."""
+    for seed in range(8):
+        X, y, _ = draw("groups", seed, n=20)
+        y = 0.1 * y
+        covered = [
+            full_conformal(
+                np.delete(X, i, 0), np.delete(y, i), X[[i]], alpha=0.3, learner=learner
+            ).contains(y[[i]])
+            for i in range(20)
+        ]
+        assert np.sum(covered) >= 14
+
+
+def test_an_interpolating_fit_gives_the_whole_line_and_no_upper_bound():
+    for learner, design in [(LeastSquares(), "wide"), (KNeighborsRegressor(1), "tall")]:
+        sets = full_conformal(*draw(design, 0, n_test=2), alpha=0.2, learner=learner)
+        assert sets.pieces(0) == sets.pieces(1) == [(-np.inf, np.inf)]
+        assert sets.guarantee.upper == 1
+
+
+def test_guarantees():
+    data = draw("tall", 0, n=19, n_test=19)
+    assert full_conformal(*data).guarantee[:3] == pytest.approx((0.9, 0.95, True))
+    assert full_conformal(*data, closed_form=False).guarantee[:3] == (0.9, 1, False)
+    estimated = full_conformal(*data, weight_learner=Logistic())
+    assert (estimated.guarantee.exact, estimated.pivot) == (False, None)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("design", ["tall", "far"])
+def test_the_search_encloses_the_exact_set_closely(design, weighted):
+    data, options = draw(design, 0), {"alpha": 0.3}
+    if weighted:
+        options |= {"weights": np.linspace(0, 2, 17), "test_weights": np.linspace(0.1, 2, 5)}
+    exact = full_conformal(*data, **options)
+    found = full_conformal(*data, learner=linear_model.LinearRegression(), rng=0, **options)
+    assert (found.lower <= exact.lower).all() and (found.upper >= exact.upper).all()
+    assert_array_equal(np.isinf(found.lengths()), np.isinf(exact.lengths()))
+    assert_allclose(found.lengths(), exact.lengths(), rtol=2e-3)
+
+
+def test_the_search_finds_a_set_far_narrower_than_the_outcomes():
+    X, noise, X_test = draw("tall", 0)
+    y = 1e6 * X[:, 0] + noise
+    found = full_conformal(X, y, X_test, alpha=0.2, closed_form=False, rng=0)
+    assert_allclose(found.lengths(), full_conformal(X, y, X_test, alpha=0.2).lengths(), rtol=2e-3)
+
+
+@dataclass(frozen=True)
+class FitsTheFirstRows(Learner):
+    def train(self, X, y, seed):
+        return LinearModel(np.linalg.lstsq(X[:8], y[:8])[0], 0.0)
+
+
+def test_p_values_stay_valid_for_a_learner_that_depends_on_the_order():
+    # Were the new row always last, eight residuals would be 0 and the mean p-value 2 / 11.
+    rng = np.random.default_rng(0)
+    p = [
+        full_conformal_p_values(X[1:], y[1:], X[:1], y[:1], learner=FitsTheFirstRows(), rng=rng)
+        for X, y in zip(rng.normal(size=(200, 11, 8)), rng.normal(size=(200, 11)), strict=True)
+    ]
+    assert np.mean(p) > 0.5
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("design", ["tall", "wide"])
+def test_the_lasso_learner_agrees_with_scikit_learn(design, intercept):
+    X, y, X_test = draw(design, 0)
+    peer = linear_model.Lasso(2 / 17, fit_intercept=intercept, tol=1e-13, max_iter=100_000)
+    ours = Lasso(2.0, intercept).train(X, y).predict(X_test)
+    assert_allclose(ours, peer.fit(X, y).predict(X_test), atol=1e-8)
+    assert X.flags.writeable
