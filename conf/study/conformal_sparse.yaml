@@ -1,0 +1,17 @@
+# @package _global_
+defaults:
+  - override /scenario: lei_settings
+  - override /methods: [split]
+
+about: With 200 rows and 2000 features, split conformal covers at every LASSO penalty; the penalty decides only the length.
+replications: 120
+alpha: 0.1
+learner: lasso
+scenario:
+  n: 200
+  p: 2000
+  signals: 5
+  magnitude: 8
+sweep:
+  scenario.setting: [A, B, C]
+  learner.penalty: [0.5, 1, 2, 4, 8, 16]
