@@ -1,12 +1,14 @@
 """Two examples in which the spread of the outcome changes along the first feature."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import factorial, ndtr, ndtri
+from scipy.special import ndtri
 
 from simstudy.arrays import FloatArray
+from simstudy.compiled import compiled
 from simstudy.draw import Draw
 from simstudy.parameters import Positive, Size
 from simstudy.sharing import shared
@@ -49,7 +51,7 @@ def poisson_outliers(rng: Generator, n: Size = 2000, p: Size = 1, n_test: Size =
 OUTLIER_SHARE = 0.01
 OUTLIER_SD = 25.0
 # Rates are at most 1.1, so larger counts have a chance below 1e-15.
-COUNTS = np.arange(18.0)
+MOST_COUNTS = 18
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -65,17 +67,10 @@ class BlurredPoisson:
         return rng.poisson(self.location) + self.blur * small + OUTLIER_SD * is_outlier * large
 
     def cdf(self, values: FloatArray) -> FloatArray:
-        distance = values - COUNTS[:, None]
-        usual, outlying = ndtr(distance / self.blur), ndtr(distance / self.outlier_sd)
-        given_count = (1 - OUTLIER_SHARE) * usual + OUTLIER_SHARE * outlying
-        return np.minimum((_count_probabilities(self) * given_count).sum(axis=0), 1.0)
+        return _cdfs(np.array([values, self.location, self.blur]))
 
     def quantile(self, level: float) -> FloatArray:
-        return _bisected_quantile(self, level)
-
-    @property
-    def outlier_sd(self) -> FloatArray:
-        return np.hypot(self.blur, OUTLIER_SD)
+        return _shared_quantiles(self, level)
 
 
 @shared
@@ -84,16 +79,48 @@ def _blurred(X: FloatArray) -> BlurredPoisson:
 
 
 @shared
-def _count_probabilities(law: BlurredPoisson) -> FloatArray:
-    return np.exp(-law.location) * law.location ** COUNTS[:, None] / factorial(COUNTS)[:, None]
+def _shared_quantiles(law: BlurredPoisson, level: float) -> FloatArray:
+    reach = abs(ndtri(level)) * np.hypot(law.blur, OUTLIER_SD)
+    return _quantiles(np.array([reach, law.location, law.blur]), level)
 
 
-@shared
-def _bisected_quantile(law: BlurredPoisson, level: float) -> FloatArray:
-    reach = abs(ndtri(level)) * law.outlier_sd
-    low, high = -reach, reach + COUNTS[-1]
-    for _ in range(52):
-        middle = (low + high) / 2
-        below = law.cdf(middle) < level
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return high
+@compiled
+def _cdf(value: float, rate: float, blur: float) -> float:
+    narrow = 1 / (math.sqrt(2) * blur)
+    wide = 1 / math.sqrt(2 * (blur**2 + OUTLIER_SD**2))
+    total, chance = 0.0, math.exp(-rate)
+    for count in range(MOST_COUNTS):
+        z = (count - value) * narrow
+        usual = 0.0 if z > 27 else 2.0 if z < -6 else math.erfc(z)
+        outlying = math.erfc((count - value) * wide)
+        total += chance * ((1 - OUTLIER_SHARE) * usual + OUTLIER_SHARE * outlying)
+        chance *= rate / (count + 1)
+        if chance < 1e-16:
+            break
+    return min(total / 2, 1.0)
+
+
+@compiled
+def _cdfs(table: FloatArray) -> FloatArray:
+    found = np.empty(table.shape[1])
+    for i in range(len(found)):
+        found[i] = _cdf(table[0, i], table[1, i], table[2, i])
+    return found
+
+
+@compiled
+def _quantiles(table: FloatArray, level: float) -> FloatArray:
+    """Bisect until the cdf is straight on the scale of the blur, and then interpolate."""
+    found = np.empty(table.shape[1])
+    for i in range(len(found)):
+        reach, rate, blur = table[0, i], table[1, i], table[2, i]
+        low, high, below, above = -reach, reach + MOST_COUNTS, 0.0, 1.0
+        while high - low > 1e-4 * blur + 1e-12:
+            middle = (low + high) / 2
+            chance = _cdf(middle, rate, blur)
+            if chance < level:
+                low, below = middle, chance
+            else:
+                high, above = middle, chance
+        found[i] = low + (high - low) * (level - below) / (above - below)
+    return found

@@ -7,11 +7,11 @@ from .holdout_arrays import locally_weighted_conformal as locally_weighted_confo
 from .holdout_arrays import quantile_conformal as quantile_conformal
 from .holdout_arrays import split_conformal as split_conformal
 from .holdout_arrays import weighted_conformal as weighted_conformal
-from .scores import Absolute as Absolute
-from .scores import LocallyScaled as LocallyScaled
-from .scores import OneSided as OneSided
-from .scores import Quantiles as Quantiles
 from .refit_arrays import cv_plus_interval as cv_plus_interval
 from .refit_arrays import full_conformal as full_conformal
 from .refit_arrays import full_conformal_p_values as full_conformal_p_values
 from .refit_arrays import jackknife_interval as jackknife_interval
+from .scores import Absolute as Absolute
+from .scores import LocallyScaled as LocallyScaled
+from .scores import OneSided as OneSided
+from .scores import Quantiles as Quantiles

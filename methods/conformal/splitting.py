@@ -31,12 +31,13 @@ class Parts(NamedTuple):
 def random_split(n: int, train_share: float, seed: int, role: str = "split") -> Split:
     """floor(n * train_share) rows for training, but at least one, and the rest for calibration."""
     order = stream(seed, role).permutation(n)
-    size = _training_size(n, train_share)
+    size = training_size(n, train_share)
     return Split(order[:size], order[size:])
 
 
 @functools.lru_cache(maxsize=1024)
-def _training_size(n: int, train_share: float) -> int:
+def training_size(n: int, train_share: float) -> int:
+    """floor(n * train_share), reading the share as the decimal it was written as; at least one."""
     return max(1, int(n * Fraction(str(train_share))))
 
 

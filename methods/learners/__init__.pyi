@@ -1,10 +1,10 @@
 from .base import Learner as Learner
 from .base import Pretrained as Pretrained
 from .classifiers import Logistic as Logistic
+from .lasso import Lasso as Lasso
 from .linear import LeastSquares as LeastSquares
 from .linear import Ridge as Ridge
 from .quantiles import BoostedQuantiles as BoostedQuantiles
 from .quantiles import ForestQuantiles as ForestQuantiles
 from .quantiles import LinearQuantiles as LinearQuantiles
 from .spline import Spline as Spline
-from .lasso import Lasso as Lasso

@@ -167,7 +167,10 @@ class _Booster:
 
 @dataclass(frozen=True)
 class ForestQuantiles(QuantileLearner):
-    """A quantile regression forest (Meinshausen, 2006). One fit serves every level."""
+    """A quantile regression forest (Meinshausen, 2006). One fit serves every level.
+
+    Each leaf keeps one of its outcomes, so extreme levels need many trees.
+    """
 
     trees: Size = 100
     leaf_size: Size = 40

@@ -24,14 +24,15 @@ from simstudy.compiled import compiled
 from simstudy.draw import Target, value_of
 
 # The rows of the table that one replication's measures are summed from.
-ROWS: tuple[str, ...] = (
+ROWS = (
     "a lower limit",
     "an upper limit",
     "an outcome",
     "a set's coverage",
     "a set's length",
+    "the law's lower quantile",
+    "the law's upper quantile",
 )
-ROWS += ("the law's lower quantile", "the law's upper quantile")
 
 
 class Gaps(NamedTuple):

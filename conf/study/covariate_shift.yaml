@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - override /scenario: covariate_shift
+  - override /methods: [split, weighted, weighted_estimated]
+
+about: When test points lean towards the noisy end, split conformal undercovers and weighting restores its level.
+replications: 4000
+alpha: 0.1
+expect:
+  - {method: split, of: [guarantee, pivots]}
