@@ -16,6 +16,7 @@ from .draw import Draw as Draw
 from .draw import Target as Target
 from .errors import StudyError as StudyError
 from .guarantee import Guarantee as Guarantee
+from .report.tables import table as table
 from .results import Results as Results
 from .results import load as load
 from .sharing import count as count

@@ -84,6 +84,10 @@ class Results:
         labels = self.summary.loc[others, :"alpha"]
         return labels.join(pd.DataFrame(records, index=others))
 
+    def measures(self, row: int) -> Measures:
+        """The running sums behind one row of the summary."""
+        return self._measures[self.manifest.rows[row].arm]
+
     def replications(self, row: int) -> pd.DataFrame:
         """One line per replication: `coverage`, its mean `length`, each other measure, `error`."""
         names = ("count", "covered", "infinite", "length", "error")
@@ -112,14 +116,14 @@ class Results:
 
     def pivot_ecdf(self, row: int) -> pd.DataFrame:
         """P(pivot <= `t`) as `ecdf`, within a simultaneous 95% band `low` to `high`."""
-        ecdf = self._measures[self.manifest.rows[row].arm].pivot_ecdf
+        ecdf = self.measures(row).pivot_ecdf
         if not ecdf.count:
             return pd.DataFrame(columns=["t", "ecdf", "low", "high"], dtype=float)
         low, high = pivots.band(ecdf)
         return pd.DataFrame({"t": pivots.GRID, "ecdf": ecdf.value, "low": low, "high": high})
 
     def curve_names(self, row: int) -> list[str]:
-        columns = self._measures[self.manifest.rows[row].arm].columns
+        columns = self.measures(row).columns
         return [name[len("curve:") : -len(":x")] for name in columns if is_curve_axis(name)]
 
     def curve(self, row: int, name: str) -> pd.DataFrame:

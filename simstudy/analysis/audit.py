@@ -23,7 +23,7 @@ def findings(manifest: Manifest, summary: pd.DataFrame) -> list[str]:
             found.append(f"{where}: the run is unfinished")
         for subject, column in VERDICTS.items():
             expected = [each for each in manifest.expect if _applies(each, subject, row)]
-            what = f"{subject} {record[column]}{_evidence(subject, record)}"
+            what = f"{subject} {record[column]}{evidence(subject, record)}"
             if record[column] == "violated" and not expected:
                 found.append(f"{where}: {what}")
             elif record[column] == "consistent" and not all(each.optional for each in expected):
@@ -50,7 +50,7 @@ def _applies(expectation: Expectation, subject: str, row: StoredRow) -> bool:
     )
 
 
-def _evidence(subject: str, record: dict[Any, Any]) -> str:
+def evidence(subject: str, record: dict[Any, Any]) -> str:
     if subject == "pivots":
         return f" (distance from the diagonal {record.get('pivot_distance', 0):.3f})"
     if not isinstance(record.get("guarantee"), str):

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from simstudy.config.tree import leaves
 from simstudy.config.validation import explained, shown
 from simstudy.errors import StudyError, unknown
 
@@ -27,6 +28,7 @@ def _zipped(value: Any) -> Any:
 
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Listed = BeforeValidator(_listed)
+Where = Annotated[dict[str, Any], AfterValidator(lambda where: dict(leaves(where)))]
 Seed = Annotated[int, Field(ge=0)]
 
 
@@ -43,7 +45,7 @@ class Expectation(_Section):
     """A violation that the study means to show, in the cells that match `where`."""
 
     method: str
-    where: dict[str, Any] = {}
+    where: Where = {}
     of: Annotated[list[Literal["guarantee", "pivots"]], Listed] = ["guarantee"]
     optional: bool = False
 
@@ -55,7 +57,7 @@ class Published(_Section):
     measure: str = "coverage"
     value: float
     se: float | None = None
-    where: dict[str, Any] = {}
+    where: Where = {}
     source: str
 
 
@@ -72,7 +74,7 @@ class Options(_Section):
     report: bool = True
     dry_run: bool = False
     zip: Annotated[list[list[str]], BeforeValidator(_zipped)] = []
-    exclude: Annotated[list[dict[str, Any]], Listed] = []
+    exclude: Annotated[list[Where], Listed] = []
     about: str = ""
     expect: Annotated[list[Expectation], Listed] = []
     published: Annotated[list[Published], Listed] = []

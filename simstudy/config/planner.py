@@ -151,7 +151,7 @@ class _Planner:
         if not exclusions:
             return False
         flat = dict(leaves(self._with_defaults(tree))) | swept | {"scenario": name}
-        return any(matches(flat, dict(leaves(where))) for where in exclusions)
+        return any(matches(flat, where) for where in exclusions)
 
     def _accepts(self, key: str) -> bool:
         return self.binder.accepts(self.aliases.get(key, key))
@@ -160,7 +160,11 @@ class _Planner:
         request, options = self.request, self.request.options
         own = [*self.study_keys, *request.sweeps]
         strict = [key for key in own if self._must_apply(key)]
-        selecting = [key for where in options.exclude for key, _ in leaves(where)]
+        claims = [*options.expect, *options.published]
+        if "methods" not in request.given:
+            require_keys([claim.method for claim in claims], [*request.methods], "method")
+        wheres = [*options.exclude, *(claim.where for claim in claims)]
+        selecting = [key for where in wheres for key in where]
         selecting = [key for key in selecting if not is_replaced(key, request.given)]
         for key in [*request.given, *strict, *selecting]:
             if not self._accepts(key) and set(key.split(".")).isdisjoint(RESERVED):
@@ -168,8 +172,8 @@ class _Planner:
         for group in options.zip:
             fixed = [key for key in group if key not in request.values]
             swept = [key for key in fixed if not is_replaced(key, request.given)]
-            require_keys(swept, list(request.sweeps), "zip, which joins swept keys,")
-        require_keys(options.recompute, [*request.methods, "all"], "recompute")
+            require_keys(swept, list(request.sweeps), "swept key in zip")
+        require_keys(options.recompute, [*request.methods, "all"], "method in recompute")
 
     def _must_apply(self, key: str) -> bool:
         group, _, rest = key.partition(".")

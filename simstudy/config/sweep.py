@@ -36,7 +36,7 @@ def sweep_cells(sweeps: Mapping[str, list[Any]], axes: list[list[str]]) -> list[
     ]
 
 
-def require_keys(given: Sequence[str], valid: Sequence[str], purpose: str) -> None:
+def require_keys(given: Sequence[str], valid: Sequence[str], kind: str) -> None:
     for key in given:
         if key not in valid:
-            raise unknown(f"key in {purpose}", key, valid)
+            raise unknown(kind, key, valid)

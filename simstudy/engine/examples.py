@@ -18,7 +18,11 @@ def data_example(draw: Draw) -> bytes:
 
 
 def answer_example(answer: Any, truth: Any) -> bytes:
-    arrays = {"kind": np.array(type(answer).__name__), **dict(_arrays("answer", answer))}
+    # A user's subclass is drawn like the answer that it extends.
+    kind = next(
+        each for each in type(answer).__mro__ if each.__module__.startswith("simstudy.answers")
+    )
+    arrays = {"kind": np.array(kind.__name__), **dict(_arrays("answer", answer))}
     with contextlib.suppress(LookupError):
         arrays |= _arrays("truth", value_of(answer.target, truth))
     return _saved(arrays)

@@ -1,6 +1,7 @@
 """One worker process, watched so that a crash or a hang costs one method one replication."""
 
 import concurrent.futures
+import functools
 import os
 import re
 import tempfile
@@ -15,8 +16,9 @@ from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from simstudy.engine import heartbeat, worker
-from simstudy.engine.heartbeat import IDLE, REPLICATION, SLOT
+from simstudy.engine.heartbeat import COMPILING, IDLE, REPLICATION, SLOT
 from simstudy.errors import StudyError
+from simstudy.progress import note
 
 # Threaded BLAS sums in another order, so results would depend on the machine's load.
 THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
@@ -51,7 +53,7 @@ class Guard:
         while True:
             self._beat[SLOT] = IDLE
             try:
-                future = self._executor.submit(task, *arguments, lost=dict(lost))
+                future = self._executor.submit(worker.perform, task, *arguments, lost=dict(lost))
                 if (hung := self._hang(future)) is None:
                     return future.result()
                 lost[hung] = f"TimeoutError: no answer within timeout={self.timeout:g} seconds\n"
@@ -76,13 +78,14 @@ class Guard:
     def _hang(self, future: concurrent.futures.Future[Any]) -> tuple[int, int] | None:
         """Wait for `future`, or return the step that has stood still for too long."""
         last, since = None, time.monotonic()
-        while self.timeout and concurrent.futures.wait([future], POLL_SECONDS).not_done:
+        while concurrent.futures.wait([future], POLL_SECONDS).not_done:
             now = self._beat.tolist()
+            if now[COMPILING]:
+                _say_compiling()
             if now != last or now[SLOT] == IDLE:
                 last, since = now, time.monotonic()
-            elif time.monotonic() - since > self.timeout:
+            elif self.timeout and time.monotonic() - since > self.timeout:
                 return now[REPLICATION], now[SLOT]
-        future.exception()
         return None
 
     def _last_words(self) -> str:
@@ -109,6 +112,11 @@ class Guard:
         # The process is made on the first task; this one lets it start while the plan is made.
         executor.submit(int)
         return executor
+
+
+@functools.cache
+def _say_compiling() -> None:
+    note("Compiling the numerical core. This happens once after installing.")
 
 
 def _cause(error: TerminatedWorkerError) -> str:

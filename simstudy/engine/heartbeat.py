@@ -3,9 +3,10 @@
 import mmap
 from pathlib import Path
 
-# The words: the replication, the slot, and a count of moments spent importing or compiling.
-REPLICATION, SLOT, SETTING_UP = range(3)
-WORDS = 3
+# The words: the replication, the slot, a count of moments spent importing or compiling, and
+# whether anything had to be compiled.
+WORDS = 4
+REPLICATION, SLOT, SETTING_UP, COMPILING = range(WORDS)
 
 # A slot is an arm's place in its job, or one of these.
 DRAWING, IDLE = -1, -2

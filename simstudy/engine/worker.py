@@ -9,9 +9,11 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from simstudy.compile_turns import CompiledElsewhere, turns
 from simstudy.engine import heartbeat
 from simstudy.engine.job import unpacked
 from simstudy.engine.preflight import refusal
@@ -27,6 +29,7 @@ _beat: Any = None
 def start(folder: Path, parent: int, memory_gb: float) -> None:
     global _beat
     _beat = heartbeat.attach(folder / "heartbeat")
+    turns.announce = functools.partial(_beat.__setitem__, heartbeat.COMPILING, 1)
     # The parent decides what Ctrl-C means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     faulthandler.enable(os.open(folder / "crash", os.O_WRONLY | os.O_CREAT), all_threads=False)
@@ -66,6 +69,12 @@ def _replicator(payload: bytes) -> Replicator:
     if gc.get_freeze_count() == 0:
         gc.freeze()
     return replicator
+
+
+def perform(task: Callable[..., Any], *arguments: Any, lost: Lost) -> Any:
+    while True:
+        with contextlib.suppress(CompiledElsewhere):
+            return task(*arguments, lost=lost)
 
 
 def run_chunk(payload: bytes, start: int, stop: int, seconds: float, *, lost: Lost) -> Outcome:

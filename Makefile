@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint calibrate bench reproduce
+
+run: .venv/installed
+	$(BIN)/simstudy run study=lasso_null
+
+test: .venv/installed
+	$(BIN)/pytest -n 2
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy simstudy methods scenarios
+
+calibrate: .venv/installed
+	$(BIN)/pytest -m calibration
+
+bench: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m benchmarks
+
+reproduce: .venv/installed
+	$(BIN)/simstudy reproduce
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@

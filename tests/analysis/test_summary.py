@@ -1,0 +1,146 @@
+"""The summary's numbers against hand calculations and textbook formulas."""
+
+import numpy as np
+import pytest
+import scipy.stats
+from analysis.stored import measures_of
+
+import simstudy
+from simstudy import Curve, Draw, Estimates, Guarantee, Intervals
+from simstudy.analysis.quantiles import median_interval, quantiles
+from simstudy.analysis.ratio import Ratio
+from simstudy.analysis.verdicts import guarantee_verdict
+from simstudy.rounding import with_error
+
+INF = np.inf
+
+
+def test_a_small_study_by_hand():
+    measures = measures_of(
+        [
+            (Intervals([-1, 1, 0], [1, 2, INF]), 0.0),
+            (Intervals([], []), 0.0),
+            (Intervals(2.0, 5.0), 0.0),
+            (Intervals(np.nan, 5.0), 0.0),
+        ]
+    )
+    assert (measures.replications, measures.failed, measures.empty) == (4, 1, 1)
+    expected = {
+        "coverage": 2 / 4,
+        "coverage_se": np.hypot(2 - 1.5, 0 - 0.5) / 4,
+        "length_median": 2.5,
+        "length_mean": INF,
+        "infinite_share": 1 / 4,
+        "fcr": (1 / 3 + 0 + 1) / 3,
+        "simultaneous_coverage": 1 / 3,
+    }
+    assert {name: measures.values[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Intervals([0, 1], [1, 2, 3]),
+        Intervals(0.0, None),
+        Intervals(None, 1.0),
+        Intervals(0.0, 1.0, estimate=np.nan),
+        Intervals(0.0, 1.0, se=-1.0),
+        Intervals(0.0, 1.0, pivot=lambda truth: 1.5),
+        Intervals(0.0, 1.0, extras={"fcr": 0.0}),
+        Estimates(INF),
+    ],
+)
+def test_an_invalid_answer_fails_only_its_own_replication(answer):
+    good = type(answer)(0.0, 1.0)
+    measures = measures_of([(good, 0.5), (answer, 0.5), (good, 0.5)])
+    assert (measures.failed, measures.shares["coverage"].count) == (1, 2)
+
+
+@pytest.mark.parametrize("hits", [0, 1, 17, 40])
+def test_single_intervals_get_the_clopper_pearson_interval(hits):
+    share = Ratio.of((np.arange(40) < hits).astype(float), np.ones(40))
+    exact = scipy.stats.binomtest(hits, 40).proportion_ci()
+    assert share.interval() == pytest.approx(exact)
+    assert share.safe_interval(0.025) == pytest.approx(exact)
+    assert share.share_se == pytest.approx(np.sqrt(hits * (40 - hits) / 40**3))
+
+
+def test_copies_within_a_replication_add_no_precision():
+    hits = (np.arange(500) < 450).astype(float)
+    single, copied = Ratio.of(hits, np.ones(500)), Ratio.of(50 * hits, np.full(500, 50.0))
+    assert copied.share_se == pytest.approx(single.share_se)
+    assert copied.interval() == pytest.approx(single.interval(), abs=2e-4)
+
+
+def test_blocks_and_a_large_offset_do_not_change_a_ratio():
+    rng = np.random.default_rng(0)
+    values, mean = 1e8 + rng.normal(size=1000), Ratio()
+    for block in np.split(values, 10):
+        mean.add_values(block)
+    assert mean.se == pytest.approx(scipy.stats.sem(values), rel=1e-7)
+
+
+def test_quantiles_keep_infinities():
+    assert quantiles(np.array([INF, 1, INF, INF]), [0, 0.25, 0.5]) == [1, INF, INF]
+    values = np.random.default_rng(0).normal(size=11)
+    assert quantiles(values.copy(), [0.05, 0.5]) == pytest.approx(np.quantile(values, [0.05, 0.5]))
+
+
+def test_the_medians_interval_is_the_sign_tests():
+    # For 100 values the textbook interval runs from the 40th to the 61st.
+    assert median_interval(np.arange(1.0, 101)) == (50.5, 40, 61)
+
+
+@pytest.mark.parametrize(
+    ("hits", "count", "guarantee", "verdict"),
+    [
+        (9000, 10_000, None, "consistent"),
+        (90, 100, None, "inconclusive"),
+        (88_500, 100_000, None, "violated"),
+        (8850, 10_000, None, "consistent"),
+        (8850, 10_000, Guarantee(0.9), "violated"),
+        (9500, 10_000, Guarantee(0.9), "consistent"),
+        (9500, 10_000, Guarantee(0.9, 0.91), "violated"),
+        (99, 100, Guarantee(0.5, every_replication=True), "violated"),
+    ],
+)
+def test_verdicts(hits, count, guarantee, verdict):
+    hit, miss = (
+        (Intervals(0.0, 1.0, guarantee=guarantee), 0.5),
+        (Intervals(0.0, 1.0, guarantee=guarantee), 2.0),
+    )
+    measures = measures_of([hit] * hits + [miss] * (count - hits))
+    assert guarantee_verdict(measures, 0.001) == verdict
+
+
+def test_paired_differences_and_curves_against_the_raw_values():
+    def method(x, alpha, half):
+        return Intervals(x - half, x + half, extras={"path": Curve([1, 2], [x, 2 * x])})
+
+    methods = {"a": {"use": method, "half": 1.0}, "b": {"use": method, "half": 1.5}}
+    results = simstudy.run(lambda rng: Draw(rng.normal(), 0.0), methods, workers=1)
+    x = results.intervals(0)["lower"].to_numpy() + 1
+    gained = (abs(x) <= 1.5) & (abs(x) > 1)
+    (compared,) = results.compare("a").to_dict("records")
+    assert compared["coverage_difference"] == pytest.approx(gained.mean())
+    assert compared["coverage_difference_se"] == pytest.approx(gained.std() / np.sqrt(1000))
+    assert compared["length_ratio_median"] == pytest.approx(1.5)
+    assert compared["length_difference_median"] == pytest.approx(1)
+    curve = results.curve(0, "path")
+    np.testing.assert_allclose(curve["value"], [x.mean(), 2 * x.mean()])
+    np.testing.assert_allclose(curve["se"], scipy.stats.sem(x) * np.array([1, 2]))
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "shown"),
+    [
+        (0.59312, 0.00247, ("0.5931", "0.0025")),
+        (0.59312, 0.00996, ("0.593", "0.010")),
+        (1234.5, 120.0, ("1230", "120")),
+        (-0.00001, 0.012, ("0.000", "0.012")),
+        (1.0, 0.0, ("1", "0")),
+        (INF, np.nan, ("inf", "")),
+    ],
+)
+def test_digits_match_the_error(value, error, shown):
+    assert with_error(value, error) == shown
