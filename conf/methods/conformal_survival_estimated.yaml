@@ -2,7 +2,7 @@ conformal_survival_estimated:
   _target_: simstudy.methods.survival.entries.conformal_survival
   censoring_weights: estimated
   _about_:
-    label: Conformal survival, estimated
+    label: Conformal, estimated
     summary: The same bound with censoring weights from a classifier.
     guarantee: Coverage of about 1 - alpha or more, as far as the estimated weights are right.
     assumptions: Independent rows, C seen for every row, and T independent of C given X; the classifier

@@ -2,7 +2,7 @@ conformal_survival_unweighted:
   _target_: simstudy.methods.survival.entries.conformal_survival
   censoring_weights: ignored
   _about_:
-    label: Conformal survival, unweighted
+    label: Conformal, unweighted
     summary: Calibrates on the rows followed up to c0 as if they were a random sample.
     guarantee: None when censoring depends on X.
     assumptions: Independent rows, C seen for every row, and T independent of C given X; C is

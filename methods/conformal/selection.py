@@ -58,7 +58,12 @@ def estimated_selection(
 ) -> Selection:
     """From a classifier of the training rows, whose labels `selected` are 0 or 1."""
     model = fit_classifier(classifier, X, selected, seed, role)
-    return Selection(lambda at: _ratio(1.0, predict_odds(model, at)), False, f"the {role} model")
+
+    def odds_against(points: FloatArray) -> FloatArray:
+        with np.errstate(over="ignore"):
+            return _ratio(1.0, predict_odds(model, points))
+
+    return Selection(odds_against, False, f"the {role} model")
 
 
 def ignored_selection() -> Selection:

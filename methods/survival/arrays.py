@@ -46,8 +46,8 @@ def survival_bounds(
     weighted Q+, within [0, c0], so too few rows give L = 0.
 
     `c0` is one value or several candidates, by default the deciles of C. The one with the largest
-    mean bound on the training rows is taken. `survival_learner` is a `LogNormalSurvival` or any
-    quantile regressor.
+    mean bound on the training rows is taken. `survival_learner` is a model of censored times, such
+    as `LogNormalSurvival`, or any quantile regressor.
 
     Assumes independent rows and T independent of C given X. The guarantee is exact if
     `follow_up(X, c0)` gives the true P(C >= c0 | x), up to a constant factor. Without it

@@ -76,7 +76,7 @@ class SurvivalCalibration:
     def bounds(self, split: Split, c0: ArrayLike | None) -> SurvivalBounds:
         """At the test points, with `c0` fixed, or chosen on the training rows from candidates."""
         chosen = self._choose(split.train, c0)
-        sets = self._calibrated(split, chosen, self.data.X_test)
+        sets = self._calibrated(split, chosen, self.censoring(chosen), self.data.X_test)
         lower, pivot = sets.lower.clip(0, chosen), sets.pivot
         return SurvivalBounds(
             lower,
@@ -89,11 +89,13 @@ class SurvivalCalibration:
             extras={**_bound_measures(lower), "c0": chosen, **(sets.extras or {})},
         )
 
-    def _calibrated(self, split: Split, c0: float, X_new: FloatArray) -> CalibratedSets:
+    def _calibrated(
+        self, split: Split, c0: float, selection: Selection, X_new: FloatArray
+    ) -> CalibratedSets:
         data = self.data
         quantile = fit_capped_quantile(self.learner, data, split.train, c0, self.alpha, self.seed)
         X, capped = followed_rows(data.X, data.time, data.censoring, split.calibration, c0)
-        weights = self.censoring(c0).weights(X, X_new, everyone=True)
+        weights = selection.weights(X, X_new, everyone=True)
         band = Band(quantile(X_new), np.full(len(X_new), np.inf))
         return calibrate_weighted(quantile(X) - capped, band, weights, self.alpha, self.seed)
 
@@ -105,12 +107,19 @@ class SurvivalCalibration:
         if len(candidates) == 1 or len(train) == 1:
             return float(candidates[0])
         rehearsal, X = _rehearsal(self.data.X, train, self.seed)
-        longest = self.data.censoring[rehearsal.train].max()
-        mean_bounds = [
-            self._calibrated(rehearsal, c, X).lower.clip(0, c).mean() if c <= longest else 0.0
-            for c in candidates.tolist()
-        ]
+        mean_bounds = [self._mean_bound(rehearsal, c, X) for c in candidates.tolist()]
         return float(candidates[np.argmax(mean_bounds)])
+
+    def _mean_bound(self, rehearsal: Split, c0: float, X: FloatArray) -> float:
+        """-inf for a candidate that cannot be used. If none can, the final fit says why."""
+        if c0 > self.data.censoring[rehearsal.train].max():
+            return -np.inf
+        try:
+            selection = self.censoring(c0)
+        except ValueError:
+            # The few rows beyond an extreme candidate are easily separated from the rest.
+            return -np.inf
+        return self._calibrated(rehearsal, c0, selection, X).lower.clip(0, c0).mean()
 
 
 @shared

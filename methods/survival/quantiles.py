@@ -2,19 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
+from simstudy.arrays import BoolArray, FloatArray, IntArray
 from simstudy.data.survival import Censored
 from simstudy.sharing import count, shared
 
 from ..learners.base import LearnerLike
 from ..learners.quantiles import fit_quantiles
-from .lognormal import LogNormalFit, LogNormalSurvival
 
 Quantile = Callable[[FloatArray, float], FloatArray]
+
+
+class SurvivalFit(Protocol):
+    def quantile(self, X: FloatArray, level: float) -> FloatArray:
+        """The quantile of T at each row, which may be infinite."""
+
+
+class SurvivalLearner(Protocol):
+    """A hashable model of censored times, such as `LogNormalSurvival`."""
+
+    def fit_censored(self, X: FloatArray, time: FloatArray, event: BoolArray) -> SurvivalFit: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +42,9 @@ def fit_capped_quantile(
     A survival model uses every row. An ordinary quantile regressor gets those with C >= c0, in
     which min(T, c0) is seen and has the right law given x.
     """
-    quantile: Any
     if isinstance(learner, TrueQuantile):
         quantile = learner.quantile
-    elif isinstance(learner, LogNormalSurvival):
+    elif hasattr(learner, "fit_censored"):
         quantile = _fit(learner, data.X, data.time, data.censoring, rows).quantile
     else:
         X, capped = followed_rows(data.X, data.time, data.censoring, rows, c0)
@@ -57,11 +66,11 @@ def followed_rows(
 
 @shared
 def _fit(
-    learner: LogNormalSurvival,
+    learner: SurvivalLearner,
     X: FloatArray,
     time: FloatArray,
     censoring: FloatArray,
     rows: IntArray,
-) -> LogNormalFit:
+) -> SurvivalFit:
     count("fits")
     return learner.fit_censored(X.take(rows, 0), time[rows], time[rows] < censoring[rows])

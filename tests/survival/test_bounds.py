@@ -125,6 +125,41 @@ def test_c0_is_neither_too_low_to_tell_nor_too_high_to_calibrate(learner):
     assert found.c0 == 2
 
 
+def test_a_candidate_whose_weights_cannot_be_estimated_is_passed_over():
+    X, time, censoring, X_test = sample(1, n=400)
+    X[:, 1] = (censoring < 0.1) + np.random.default_rng(0).random(400) / 2
+    with pytest.raises(ValueError, match="separated"):
+        survival_bounds(X, time, censoring, X_test, c0=0.1, rng=0)
+    assert survival_bounds(X, time, censoring, X_test, c0=[0.1, 2], rng=0).c0 == 2
+
+
+def test_any_model_of_censored_times_can_be_the_learner():
+    class ExponentialModel:
+        def fit_censored(self, X, time, event):
+            self.rate = event.sum() / time.sum()
+            return self
+
+        def quantile(self, X, level):
+            return np.full(len(X), -np.log1p(-level) / self.rate)
+
+    X, time, censoring, X_test = sample(0)
+    found = survival_bounds(
+        *(X, time, censoring, X_test),
+        c0=2,
+        follow_up=follow_up,
+        survival_learner=ExponentialModel(),
+        train=np.arange(70),
+    )
+    expected = bounds_by_definition(
+        *(X[70:], time[70:], censoring[70:], X_test),
+        quantile=lambda X: np.ones(len(X)),
+        chance=lambda X: follow_up(X, 2),
+        c0=2,
+        alpha=0.1,
+    )
+    assert found.lower == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(("followed", "informative"), [(0, False), (8, False), (9, True)])
 def test_a_bound_needs_enough_followed_rows(followed, informative):
     X, time = np.zeros((30, 1)), np.ones(30)
