@@ -1,0 +1,116 @@
+"""The online methods as registry entries.
+
+The learner is fitted once, to the older part of the history. The rest is the first window.
+"""
+
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from simstudy.answers.sets import PredictionSets
+from simstudy.answers.tallies import Curve
+from simstudy.arrays import FloatArray
+from simstudy.data.online import Stream
+from simstudy.guarantee import Guarantee
+from simstudy.parameters import Positive, Probability, Proportion
+from simstudy.sharing import shared
+
+from ..conformal.holdout import LEARNER, TRAIN_SHARE
+from ..conformal.ranks import rank_guarantee
+from ..conformal.splitting import training_size
+from ..learners.base import LearnerLike, fit, predict
+from .adaptive import LevelRule, OnlineSets, online_sets
+from .levels import GAMMA, GAMMAS, HORIZON, MIXING, aci_guarantee, aci_levels, dtaci_levels
+
+PATH_POINTS = 120
+
+
+def fixed_level(
+    data: Stream,
+    alpha: float,
+    shared_seed: int,
+    learner: LearnerLike = LEARNER,
+    train_share: Proportion = TRAIN_SHARE,
+    sliding: bool = True,
+) -> PredictionSets:
+    """`aci` with a step size of 0: split conformal prediction at every step."""
+    rule = partial(aci_levels, alpha=alpha, gamma=0.0)
+    sets = _run(data, shared_seed, learner, train_share, sliding, rule)
+    window = data.history - training_size(data.history, train_share)
+    return _answer(sets, alpha, rank_guarantee(window, alpha, upper=False))
+
+
+def aci(
+    data: Stream,
+    alpha: float,
+    shared_seed: int,
+    learner: LearnerLike = LEARNER,
+    train_share: Proportion = TRAIN_SHARE,
+    sliding: bool = True,
+    gamma: Positive = GAMMA,
+) -> PredictionSets:
+    """See `simstudy.methods.online.aci`."""
+    rule = partial(aci_levels, alpha=alpha, gamma=gamma)
+    sets = _run(data, shared_seed, learner, train_share, sliding, rule)
+    return _answer(sets, alpha, aci_guarantee(alpha, gamma, len(sets.level)))
+
+
+def dtaci(
+    data: Stream,
+    alpha: float,
+    shared_seed: int,
+    learner: LearnerLike = LEARNER,
+    train_share: Proportion = TRAIN_SHARE,
+    sliding: bool = True,
+    gammas: tuple[Positive, ...] = GAMMAS,
+    eta: Positive | Literal["fixed", "adaptive"] = "fixed",
+    mixing: Probability = MIXING,
+) -> PredictionSets:
+    """See `simstudy.methods.online.dtaci`."""
+    rule = partial(dtaci_levels, alpha=alpha, gammas=gammas, eta=eta, mixing=mixing)
+    sets = _run(data, shared_seed, learner, train_share, sliding, rule)
+    return _answer(sets, alpha, Guarantee(1 - alpha, exact=False, pivots="none"))
+
+
+def _run(
+    data: Stream,
+    seed: int,
+    learner: LearnerLike,
+    train_share: float,
+    sliding: bool,
+    rule: LevelRule,
+) -> OnlineSets:
+    if not 2 <= data.history < len(data.y):
+        raise ValueError(
+            "a stream needs a history of at least 2 rows and a step after it, but this one has "
+            f"{data.history} of {len(data.y)} rows as history"
+        )
+    size = training_size(data.history, train_share)
+    X_train, y_train, X, y = _cut(data.X, data.y, size)
+    prediction = predict(fit(learner, X_train, y_train, seed, "stream"), X)
+    return online_sets(y, prediction, data.history - size, sliding, rule)
+
+
+@shared
+def _cut(X: FloatArray, y: FloatArray, size: int) -> tuple[FloatArray, ...]:
+    return X[:size], y[:size], X[size:], y[size:]
+
+
+def _answer(sets: OnlineSets, alpha: float, guarantee: Guarantee) -> PredictionSets:
+    steps = len(sets.level)
+    starts = np.arange(0, steps, -(-steps // PATH_POINTS))
+    sizes = np.diff(starts, append=steps)
+
+    def path(values: np.ndarray) -> Curve:
+        return Curve(starts + sizes / 2, np.add.reduceat(values, starts, dtype=float), sizes)
+
+    span = min(HORIZON, steps)
+    misses = np.append(0, sets.miss.cumsum())
+    local_error = (misses[span:] - misses[:-span]) / span - alpha
+    extras: dict[str, float | Curve] = {
+        "level_by_time": path(sets.level),
+        "infinite_by_time": path(sets.threshold == np.inf),
+        "local_coverage_error": float(np.abs(local_error).mean()),
+    }
+    return PredictionSets(sets.lower, sets.upper, guarantee=guarantee, extras=extras)
