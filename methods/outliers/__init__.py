@@ -1,0 +1,5 @@
+"""Conformal p-values for outliers, and false discovery rate control with them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,135 @@
+"""Upper bounds b_1 <= ... <= b_n that hold for all n sorted uniforms at once with chance 1 - delta.
+
+The chance that an inlier outscores the r-th most unusual of n calibration points is the r-th
+smallest of n uniforms, so b_r is a p-value that is valid given the calibration set.
+Bates, Candes, Lei, Romano and Sesia (2021).
+"""
+
+import functools
+import math
+from numbers import Integral
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln, xlogy
+
+from simstudy.arrays import FloatArray, as_level, as_vector
+
+Adjustment = Literal["simes", "dkwm", "asymptotic", "monte_carlo"]
+
+# The part of delta that the Monte Carlo adjustment spends on its Simes half.
+SIMES_SHARE = 0.9
+
+
+def uniform_bounds(n: int, *, delta: float, adjustment: Adjustment) -> FloatArray:
+    """The bounds of one adjustment, capped at 1.
+
+    simes        1 - (delta C(n + 1 - i, k) / C(n, k))^(1 / k) with k = floor(n / 2); exact
+    dkwm         i / n + sqrt(log(2 / delta) / (2 n)); conservative
+    asymptotic   i / n + c sqrt(i (n - i)) / n^1.5, with c from the limit law; no finite-n proof
+    monte_carlo  the smaller of Simes at 0.9 delta and the asymptotic shape, with the least c for
+                 which the chance is 1 - delta. That chance is computed here and not simulated.
+    """
+    if adjustment not in get_args(Adjustment):
+        raise ValueError(f"adjustment must be one of {get_args(Adjustment)}, not {adjustment!r}")
+    return _cached_bounds(_as_size(n), as_level(delta, "delta"), adjustment)
+
+
+def hybrid_bounds(n: int, *, delta: float, delta_hat: float) -> FloatArray:
+    """The paper's Monte Carlo bounds: Simes at `delta`, cut by the asymptotic ones at `delta_hat`.
+
+    Simes alone fails with chance delta, so these fail slightly more often at any `delta_hat`.
+    """
+    simes = _simes(_as_size(n), as_level(delta, "delta"))
+    return _hybrid(simes, _limit_constant(n, as_level(delta_hat, "delta_hat")))
+
+
+def probability_valid(bounds: ArrayLike) -> float:
+    """The exact chance that the i-th smallest of n uniforms is at most `bounds[i]` for every i.
+
+    The uniforms are a Poisson process of rate n given n points in all. This carries the law of its
+    count from bound to bound, dropping the paths with fewer than i points by the i-th.
+    """
+    bounds = as_vector(bounds, "bounds")
+    n = _as_size(len(bounds))
+    # A low bound on one order statistic also binds the smaller ones.
+    binding = np.minimum.accumulate(bounds.clip(0, 1)[::-1])[::-1]
+    log_factorial = gammaln(np.arange(n + 1) + 1)
+    # Before step i, surplus[j] is the chance of i + j points so far and no bound crossed.
+    surplus = np.ones(1)
+    for i, mean in enumerate(n * np.diff(binding, prepend=0.0, append=1.0)):
+        counts = np.arange(min(int(mean + 10 * math.sqrt(mean)) + 15, n) + 1)
+        arrivals = np.exp(xlogy(counts, mean) - mean - log_factorial[: len(counts)])
+        surplus = np.convolve(surplus, arrivals)[: n - i + 1]
+        if i < n:
+            likely = np.flatnonzero(surplus > 1e-25)
+            if not likely.any():
+                return 0.0
+            surplus = surplus[1 : likely[-1] + 1]
+    return min(float(surplus[0]) / math.exp(n * math.log(n) - n - log_factorial[n]), 1.0)
+
+
+def _as_size(n: int) -> int:
+    if not isinstance(n, Integral) or n < 1:
+        raise ValueError(f"the number of calibration points must be at least 1, not {n!r}")
+    return int(n)
+
+
+@functools.lru_cache(maxsize=64)
+def _cached_bounds(n: int, delta: float, adjustment: Adjustment) -> FloatArray:
+    if adjustment == "simes":
+        bounds = _simes(n, delta)
+    elif adjustment == "dkwm":
+        bounds = np.arange(1, n + 1) / n + math.sqrt(math.log(2 / delta) / (2 * n))
+    elif adjustment == "asymptotic":
+        bounds = _standardised(n, _limit_constant(n, delta))[1:]
+    else:
+        bounds = _tightest_hybrid(n, delta)
+    bounds = bounds.clip(0, 1)
+    bounds.flags.writeable = False
+    return bounds
+
+
+def _simes(n: int, delta: float) -> FloatArray:
+    k = max(n // 2, 1)
+    top = np.arange(n, k - 1, -1)
+    log_choose = gammaln(top + 1) - gammaln(top - k + 1)
+    bounds = np.ones(n)
+    bounds[: len(top)] = -np.expm1((math.log(delta) + log_choose - log_choose[0]) / k)
+    return bounds
+
+
+def _limit_constant(n: int, delta: float) -> float:
+    if n < 3:
+        raise ValueError(f"the asymptotic bound needs at least 3 calibration points, not {n}")
+    loglog = math.log(math.log(n))
+    gumbel = -math.log(-math.log1p(-delta))
+    return (gumbel + 2 * loglog + math.log(loglog / math.pi) / 2) / math.sqrt(2 * loglog)
+
+
+def _standardised(n: int, c: float) -> FloatArray:
+    """The mean of the empirical distribution plus c standard errors, for i from 0 to n."""
+    share = np.arange(n + 1) / n
+    return share + c * np.sqrt(share * (1 - share) / n)
+
+
+def _hybrid(simes: FloatArray, c: float) -> FloatArray:
+    n = len(simes)
+    curve, half = _standardised(n, c), max(n // 2, 1)
+    curve[half:] = curve[half] + (curve[half] - curve[half - 1]) * np.arange(n + 1 - half)
+    return np.minimum(simes, curve[1:]).clip(0, 1)
+
+
+def _tightest_hybrid(n: int, delta: float) -> FloatArray:
+    """Bisect on c, keeping only bounds that are known to hold."""
+    valid = simes = _simes(n, SIMES_SHARE * delta)
+    low, high = 0.0, 16.0
+    while high - low > 0.005:
+        middle = (low + high) / 2
+        bounds = _hybrid(simes, middle)
+        if probability_valid(bounds) >= 1 - delta:
+            valid, high = bounds, middle
+        else:
+            low = middle
+    return valid

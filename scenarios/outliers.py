@@ -1,0 +1,36 @@
+"""Clean data, and test sets with outliers among them."""
+
+import numpy as np
+from numpy.random import Generator
+
+from simstudy.data.outliers import Screening
+from simstudy.draw import Draw
+from simstudy.parameters import Positive, Probability, Size
+
+
+def outlier_mixture(
+    rng: Generator,
+    design_rng: Generator,
+    n: Size = 2000,
+    p: Size = 50,
+    n_test: Size = 1000,
+    test_sets: Size = 10,
+    outlier_share: Probability = 0.1,
+    outlier_variance: Positive = 2.5,
+    centres: Size = 50,
+) -> Draw:
+    """A random one of `centres` fixed points from U(-3, 3)^p, plus normal noise.
+
+    The noise has variance 1 for inliers and `outlier_variance` for outliers, which sit at random
+    places in each test set. At a variance of 1 they are inliers, and every hypothesis is null.
+    Bates, Candes, Lei, Romano and Sesia (2021).
+    """
+    means = design_rng.uniform(-3, 3, (centres, p))
+    X = rng.standard_normal((n, p))
+    X += means[rng.integers(centres, size=n)]
+    inliers = np.arange(n_test) >= round(outlier_share * n_test)
+    null = rng.permuted(np.tile(inliers, (test_sets, 1)), axis=1)
+    X_test = rng.standard_normal((test_sets, n_test, p))
+    X_test[~null] *= np.sqrt(outlier_variance)
+    X_test += means[rng.integers(centres, size=null.shape)]
+    return Draw(Screening(X, X_test), null | (outlier_variance == 1))
