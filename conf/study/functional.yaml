@@ -1,0 +1,21 @@
+# @package _global_
+defaults:
+  - override /scenario: harmonic_curves
+  - override /methods: [l2_split, l2_full, sup_norm]
+
+about: >-
+  Every set holds the next curve 90% of the time, but the envelope of an L2 set widens with the
+  root of the grid size, while a sup-norm band keeps its width.
+replications: 3000
+alpha: 0.1
+methods:
+  sup_norm_constant:
+    use: sup_norm
+    modulation: constant
+    _about_: {label: "Sup-norm, constant width"}
+  sup_norm_max:
+    use: sup_norm
+    modulation: max
+    _about_: {label: "Sup-norm, largest residual"}
+sweep:
+  scenario.points: [25, 100, 400]

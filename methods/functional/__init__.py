@@ -1,0 +1,5 @@
+"""Conformal prediction sets and bands for curves."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

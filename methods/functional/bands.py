@@ -1,0 +1,168 @@
+"""Conformal sets of curves, and their registry entries. `arrays` has the formulas."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.answers.bands import Bands
+from simstudy.arrays import BoolArray, FloatArray, as_matrix
+from simstudy.data.functional import Curves
+from simstudy.parameters import Proportion
+from simstudy.sharing import shared
+
+from ..conformal.calibration import pivot_point, smoothed_p_value
+from ..conformal.holdout import TRAIN_SHARE
+from ..conformal.ranks import has_ties, lower_quantile, lower_rank, rank_guarantee, upper_quantile
+from ..conformal.scores import Band
+from ..conformal.splitting import random_split
+
+Modulation = Literal["constant", "sd", "max"]
+
+# Keeps the modulation positive where the training curves all agree.
+FLOOR_SHARE = 1e-6
+# Equal curves must tie, though their sums of squares may be rounded differently.
+ROUNDING = 1 + 1e-11
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class CurveSet(Bands):
+    """A conformal set of curves, which lies inside the band from `lower` to `upper`."""
+
+    def contains(self, z: ArrayLike) -> BoolArray:
+        """Whether the set itself holds a curve, or each row of a matrix of curves."""
+        curves = as_matrix(np.atleast_2d(z), "z", columns=np.size(self.lower))
+        if self.member is not None:
+            return np.asarray(self.member(curves))
+        inside = np.less_equal(self.lower, curves) & np.less_equal(curves, self.upper)
+        return np.asarray(inside.all(axis=1))
+
+
+def sup_norm(
+    data: Curves,
+    alpha: float,
+    shared_seed: int,
+    modulation: Modulation = "sd",
+    train_share: Proportion = TRAIN_SHARE,
+) -> CurveSet:
+    """See `sup_norm_band`."""
+    centre, training, calibration = _residuals(data.z, train_share, shared_seed)
+    scale = _modulation(training, modulation, alpha)
+
+    def score(distances: FloatArray) -> FloatArray:
+        return (distances / scale).max(axis=-1)
+
+    scores = score(calibration)
+    return CurveSet(
+        *Band(centre, centre, scale, scale).widened(upper_quantile(scores, alpha)),
+        data.grid,
+        pivot=_pivot(lambda curve: scores - score(np.abs(curve - centre)), shared_seed),
+        guarantee=rank_guarantee(len(scores), alpha, not has_ties(scores)),
+    )
+
+
+def l2_split(
+    data: Curves, alpha: float, shared_seed: int, train_share: Proportion = TRAIN_SHARE
+) -> CurveSet:
+    """See `l2_split_band`."""
+    centre, _, calibration = _residuals(data.z, train_share, shared_seed)
+    weights = _quadrature(data.grid)
+
+    def score(curves: FloatArray) -> FloatArray:
+        return (curves - centre) ** 2 @ weights
+
+    scores = calibration**2 @ weights
+    quantile, reach = upper_quantile(scores, alpha) * ROUNDING, weights**-0.5
+    return CurveSet(
+        *Band(centre, centre, reach, reach).widened(np.sqrt(quantile)),
+        data.grid,
+        member=lambda curves: score(curves) <= quantile,
+        pivot=_pivot(lambda curve: _margins(scores, score(curve)), shared_seed),
+        guarantee=rank_guarantee(len(scores), alpha, not has_ties(scores)),
+    )
+
+
+def l2_full(data: Curves, alpha: float, shared_seed: int) -> CurveSet:
+    """See `l2_full_band`."""
+    n, weights = len(data.z), _quadrature(data.grid)
+    if n < 2:
+        raise ValueError(f"full conformal prediction needs at least 2 curves, not {n}")
+    mean = _mean(data.z)
+    deviations = data.z - mean
+    squares = deviations**2 @ weights
+
+    def margins(curves: FloatArray) -> FloatArray:
+        """For each new curve and each i, a number with the sign of R_i - R_new."""
+        new = curves - mean
+        own = ((n - 1) * new**2 @ weights)[..., None] + 2 * (new * weights) @ deviations.T
+        return _margins((n + 1) * squares, own)
+
+    # One row for each grid point, and one column for each ball.
+    centres = -deviations.T / (n - 1)
+    reach = np.outer(weights**-0.5, np.sqrt(squares) * (ROUNDING * n / (n - 1)))
+    return CurveSet(
+        mean + lower_quantile(centres - reach, alpha),
+        mean + upper_quantile(centres + reach, alpha),
+        data.grid,
+        member=lambda curves: (margins(curves) >= 0).sum(axis=1) >= lower_rank(n, alpha),
+        pivot=_pivot(margins, shared_seed),
+        guarantee=rank_guarantee(n, alpha, not has_ties(squares)),
+    )
+
+
+@shared
+def _residuals(z: FloatArray, train_share: float, seed: int) -> tuple[FloatArray, ...]:
+    """The training mean, and the training and calibration curves' distances from it."""
+    train, calibration = (z[rows] for rows in random_split(len(z), train_share, seed))
+    centre = _mean(train)
+    if not np.isfinite(calibration).all():
+        raise ValueError("the curves hold NaN or infinite values")
+    return centre, np.abs(train - centre), np.abs(calibration - centre)
+
+
+def _mean(z: FloatArray) -> FloatArray:
+    # From the first curve, so that a point at which all agree has residuals of exactly zero.
+    mean = z[0] + (z - z[0]).mean(axis=0)
+    if not np.isfinite(mean).all():
+        raise ValueError("the curves hold NaN or infinite values")
+    return mean
+
+
+def _modulation(distances: FloatArray, modulation: Modulation, alpha: float) -> FloatArray:
+    if modulation == "constant":
+        return np.ones(distances.shape[1])
+    if modulation == "sd":
+        scale = np.sqrt((distances**2).mean(axis=0))
+    elif modulation == "max":
+        norms = distances.max(axis=1)
+        scale = distances[norms <= upper_quantile(norms, alpha)].max(axis=0)
+    else:
+        raise ValueError(f"modulation must be one of {get_args(Modulation)}, not {modulation!r}")
+    return np.maximum(scale, FLOOR_SHARE * scale.max() or 1.0)
+
+
+def _quadrature(grid: FloatArray) -> FloatArray:
+    """Each point's share of the domain. Cells meet half way, and the outer two are symmetric."""
+    widths = np.gradient(grid) if len(grid) > 1 else np.ones(1)
+    if not (np.diff(grid) > 0).all():
+        raise ValueError("the grid must be strictly increasing")
+    return widths / widths.sum()
+
+
+def _margins(scores: FloatArray, new: FloatArray) -> FloatArray:
+    """scores - new, and zero where they differ by rounding only."""
+    margins = scores - new
+    margins[np.abs(margins) <= (ROUNDING - 1) * scores] = 0
+    return margins
+
+
+def _pivot(margins: Callable[[FloatArray], FloatArray], seed: int) -> Callable[[FloatArray], float]:
+    """The smoothed p-value of one test curve, from the margins by which others outscore it."""
+
+    def pivot(curves: FloatArray) -> float:
+        row, uniform = pivot_point(len(curves), seed)
+        return smoothed_p_value(margins(curves[row]), 0.0, uniform)
+
+    return pivot
