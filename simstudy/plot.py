@@ -3,13 +3,17 @@
 from simstudy.figures.curves import curve, pivot_difference, pivots
 from simstudy.figures.examples import example
 from simstudy.figures.lengths import length, length_over_naive, relative_length
+from simstudy.figures.maps import heatmap, tradeoff
+from simstudy.figures.replications import distribution, zip_plot
 from simstudy.figures.saving import numbers, save
 from simstudy.figures.summaries import coverage, measure
 
 __all__ = [
     "coverage",
     "curve",
+    "distribution",
     "example",
+    "heatmap",
     "length",
     "length_over_naive",
     "measure",
@@ -18,4 +22,6 @@ __all__ = [
     "pivots",
     "relative_length",
     "save",
+    "tradeoff",
+    "zip_plot",
 ]

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.errors import StudyError
+from simstudy.figures.scales import inches_of
 from simstudy.figures.style import FONT_SIZE, GUIDE, SMALL, WIDTHS, Look, journal_style, literal
 from simstudy.figures.view import View
 
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # The width of an average character and the height of a line, in inches per point of font size.
-CHARACTER, LINE = 0.58 / 72, 1.5 / 72
+CHARACTER, LINE = 0.47 / 72, 1.4 / 72
 LONGEST_LABEL = 44
+# A legend of more series than this needs the width of two columns.
+MOST_IN_A_COLUMN = 5
 
 
 @dataclass(frozen=True)
@@ -68,12 +71,20 @@ class Canvas:
         line = {"color": GUIDE, "linewidth": 0.7, "linestyle": (0, (3, 2)), "zorder": 1.8}
         return self.entries.setdefault(text, line | changes)
 
+    def remark(self, ax: "Axes", text: str, across: float, up: float) -> None:
+        """Small text at these shares of the panel's width and height, kept clear of its sides."""
+        side = "left" if across < 0.2 else "right" if across > 0.8 else "center"
+        look: dict[str, Any] = {"fontsize": SMALL - 1, "color": GUIDE, "in_layout": False}
+        look["bbox"] = {"facecolor": "white", "linewidth": 0, "pad": 0.3}
+        place = float(np.clip(across, 0.02, 0.98)), up
+        ax.text(*place, literal(text), transform=ax.transAxes, ha=side, zorder=2, **look)
+
     def finish(
         self, data: pd.DataFrame, caption: str, x_label: str, y_label: str, *, own_y: bool = False
     ) -> "Figure":
         """With `own_y`, every panel keeps its tick labels."""
         layout = self.view.layout
-        size = self.axes[0].get_position().size * self.figure.get_size_inches()
+        size = inches_of(self.axes[0])
         for at, (ax, title) in enumerate(zip(self.axes, self.view.titles(), strict=True)):
             if title:
                 ax.set_title(_title(title, size[0]), fontsize=FONT_SIZE - (self.columns > 2))
@@ -128,10 +139,10 @@ class Canvas:
 
 
 @contextlib.contextmanager
-def canvas_for(view: View, ax: Any, *, lines: int = 0, wide: bool = False) -> Iterator[Canvas]:
+def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Iterator[Canvas]:
     """The user's axes in the user's style, or a new figure in ours.
 
-    `lines` sizes panels that list their series one under another.
+    A panel has room for a list of `lines` names, or else is at least `height` inches high.
     """
     count = view.rows["panel"].nunique()
     if ax is not None:
@@ -146,14 +157,16 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, wide: bool = False) -> It
         return
     from simstudy.figures.journal import JournalFigure
 
-    asked = view.layout.width or ("double" if wide or count > 1 else "single")
+    is_wide = count > 1 or (len(view.looks()) > MOST_IN_A_COLUMN and not lines)
+    asked = view.layout.width or ("double" if is_wide else "single")
     width = WIDTHS[asked] if isinstance(asked, str) else asked
     columns = _columns(view, count, max(int(width / (2.1 if lines else 1.7)), 1))
     rows = math.ceil(count / columns)
-    each = 0.45 + 0.24 * max(lines, 2) if lines else np.clip(0.72 * width / columns, 1.6, 2.5)
-    height = view.layout.height or rows * (each + 0.13 * len(view.panels)) + 0.15
+    each = max(np.clip(0.72 * width / columns, 1.6, 2.5), height)
+    each = 0.4 + 0.27 * max(lines, 2) if lines else each
+    total = view.layout.height or rows * (each + 0.13 * bool(view.panels)) + 0.15
     with journal_style():
-        figure = JournalFigure(figsize=(width, height), layout="constrained")
+        figure = JournalFigure(figsize=(width, total), layout="constrained")
         grid = figure.add_gridspec(rows, columns)
         axes = [figure.add_subplot(grid[at]) for at in range(count)]
         yield Canvas(view, figure, axes, columns, is_ours=True)
@@ -177,7 +190,7 @@ def _columns(view: View, count: int, most: int) -> int:
 
 
 def _legend_columns(texts: list[str], inches: float) -> int:
-    sizes = [7 + max(map(len, text.splitlines() or [""])) for text in texts]
+    sizes = [8 + max(map(len, text.splitlines() or [""])) for text in texts]
     for rows in range(1, len(texts)):
         columns = np.array_split(sizes, math.ceil(len(texts) / rows))
         if sum(map(max, columns)) * SMALL * CHARACTER <= inches:

@@ -73,7 +73,7 @@ def _pivot_table(results: "Results", layout: dict[str, Any]) -> tuple[View, pd.D
 def _draw_curves(
     view: View, ax: Any, data: pd.DataFrame, x: str, x_label: str, quantity: Quantity
 ) -> "Figure":
-    with canvas_for(view, ax, wide=len(view.looks()) > MOST_TOGETHER) as canvas:
+    with canvas_for(view, ax) as canvas:
         for panel, part, scale in scaled_panels(canvas, data, quantity.log):
             # Cells may have different ranges, as when the number of steps is swept.
             basis = part[x] if len(part) else data[x]

@@ -10,7 +10,7 @@ import pandas as pd
 from simstudy.figures.canvas import Canvas, canvas_for
 from simstudy.figures.marks import draw_list, draw_series, place_along, scaled_panels, segments
 from simstudy.figures.options import require_known
-from simstudy.figures.style import GUIDE, SMALL, literal
+from simstudy.figures.scales import Scale
 from simstudy.figures.view import View, is_numeric
 
 if TYPE_CHECKING:
@@ -65,13 +65,12 @@ def keep_measure(view: View, name: str) -> None:
 def draw_estimates(view: View, ax: Any, data: pd.DataFrame, quantity: Quantity) -> "Figure":
     """A list of the series if no key is on x. A `remark` is then written above its bar."""
     assert view.x is not None
-    is_list, series = view.x == view.layout.colour, len(view.looks())
-    lines, wide = (series, False) if is_list else (0, series > 5)
-    with canvas_for(view, ax, lines=lines, wide=wide) as canvas:
+    is_list = view.x == view.layout.colour
+    with canvas_for(view, ax, lines=len(view.looks()) if is_list else 0) as canvas:
         for panel, part, scale in scaled_panels(canvas, data, quantity.log):
             if is_list:
                 draw_list(canvas, panel, part, scale)
-                _guide_list(canvas, panel, part, quantity)
+                _guide_list(canvas, panel, part, scale, quantity)
             else:
                 places = place_along(canvas, panel, data[view.x])
                 draw_series(canvas, panel, part, view.x, places, scale)
@@ -103,7 +102,9 @@ def guide_along(
                 ax.plot(part[x].map(places), bound, **line | {"color": look.colour})
 
 
-def _guide_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, quantity: Quantity) -> None:
+def _guide_list(
+    canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, quantity: Quantity
+) -> None:
     if "reference" in data:
         for level in data["reference"].dropna().unique():
             ax.axvline(level, **canvas.guide(quantity.reference))
@@ -113,7 +114,9 @@ def _guide_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, quantity: Quanti
             line = canvas.guide("Guarantee", linestyle=(0, (1, 1)), linewidth=1)
             ends = (np.full(len(bounds), place + shift) for shift in (-0.35, 0.35))
             ax.plot(*segments(bounds, *ends), **line)
-        remarks = list(part.get("remark", [])) if part["value"].notna().any() else ["no result"]
-        for remark in filter(None, remarks):
-            where: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "ha": "right"}
-            ax.text(0.97, place - 0.14, literal(remark), fontsize=SMALL - 1, color=GUIDE, **where)
+        bottom, top = ax.get_ylim()
+        for record in part.to_dict("records"):
+            is_missing = np.isnan(record["value"])
+            if remark := "no result" if is_missing else record.get("remark"):
+                across = 0.5 if is_missing else float(scale.share(record["value"]))
+                canvas.remark(ax, remark, across, (bottom - place + 0.24) / (bottom - top))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.figures.canvas import Canvas, wrapped
-from simstudy.figures.scales import Scale
+from simstudy.figures.scales import DIGIT, Scale, inches_of
 from simstudy.figures.style import GUIDE, Look
 from simstudy.figures.view import is_numeric
 
@@ -44,7 +44,7 @@ def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> N
         draw_dots(canvas, ax, places, part, scale, look.line(linestyle=""), sideways=True)
     names = [wrapped(view.series_name(value), 1.7) for value, *_ in series]
     ax.set_yticks(range(len(series)), names)
-    ax.set_ylim(len(series) - 0.45, -0.55)
+    ax.set_ylim(len(series) - 0.55, -0.7)
     ax.tick_params(axis="y", length=0)
     scale.apply(ax, "x")
 
@@ -59,8 +59,8 @@ def place_along(
         Scale.of_key(values, log if asked is None else asked).apply(ax, "x", values)
         return {value: value for value in values}
     texts = [canvas.view.words.value(str(x.name), value) for value in values]
-    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(values)
-    is_crowded = max(map(len, texts)) * 0.06 > inches
+    inches = inches_of(ax)[0] / len(values)
+    is_crowded = max(map(len, texts)) * DIGIT > inches
     turned: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(
         range(len(values)), [wrapped(t, 1.7) for t in texts], **turned if is_crowded else {}
@@ -77,7 +77,9 @@ def draw_series(
 
     series = [(look, part) for _, look, part in canvas.series(data) if len(part)]
     is_ordered = is_numeric(data[x])
-    step = min(2.5, 16 / (len(series) or 1)) * (1 if is_ordered else 2)
+    spots = ax.transData.transform([(place, 1) for place in sorted(places.values())])[:, 0]
+    room = np.diff(spots).min(initial=ax.bbox.width) * 72 / ax.figure.dpi
+    step = np.clip(0.55 * room / (len(series) or 1), 1.2, 3.5 if is_ordered else 7)
     for turn, (look, part) in enumerate(series):
         part = part.sort_values(x) if is_ordered else part
         at = part[x].map(places).to_numpy(np.float64)
@@ -146,7 +148,10 @@ def mark_beyond(
     line: dict[str, Any],
     sideways: bool = False,
 ) -> None:
-    """A triangle at the edge: filled for an infinite value, and hollow for one off the scale."""
+    """A triangle at the edge: filled for an infinite value, and hollow for one off the scale.
+
+    `line` gives its colour, and perhaps a transform and its size as `head`.
+    """
     values = data.to_numpy(np.float64)
     shared = {key: line[key] for key in ("color", "transform") if key in line}
     heads = "<>" if sideways else "v^"
@@ -160,7 +165,8 @@ def mark_beyond(
             look |= {"markerfacecolor": "white"} if kind is np.isfinite else {}
             canvas.entries.setdefault(text, look | {"color": GUIDE, "marker": heads[1]})
             points = (places, np.full(len(places), edge))[:: -1 if sideways else 1]
-            ax.plot(*points, marker=head, clip_on=False, in_layout=False, **look, **shared)
+            look |= shared | {"markersize": line.get("head", 4)}
+            ax.plot(*points, marker=head, clip_on=False, in_layout=False, **look)
 
 
 def _inside(values: pd.Series, scale: Scale) -> Any:

@@ -19,6 +19,8 @@ WIDE = 25
 # How far beyond the bulk of the values an axis reaches: in spreads, and in powers of ten.
 REACH, LOG_REACH = 10, 3
 MARGIN = 0.06
+# The width of a digit in a tick label, in inches.
+DIGIT = 0.06
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,12 @@ class Scale:
     def clamped(self, values: ArrayLike) -> FloatArray:
         return np.clip(np.asarray(values, np.float64), self.low, self.high)
 
+    def share(self, values: ArrayLike) -> FloatArray:
+        """How far along the axis each value is drawn, from 0 to 1."""
+        position: Any = np.log if self.log else np.asarray
+        low, high = position([self.low, self.high])
+        return (position(self.clamped(values)) - low) / (high - low)
+
     def apply(self, ax: "Axes", which: str, ticks: ArrayLike = ()) -> None:
         """A few `ticks`, such as the values of a swept key, are used if they leave room."""
         from matplotlib import ticker
@@ -81,20 +89,20 @@ class Scale:
             axis.set_minor_locator(ticker.NullLocator())
         getattr(ax, f"set_{which}lim")(self.low, self.high)
         places = np.unique(np.asarray(ticks, np.float64))
-        if len(places) and self._has_room(places):
+        inches = inches_of(ax)["xy".index(which)]
+        if len(places) and self._has_room(places, inches):
             axis.set_major_locator(ticker.FixedLocator(list(places)))
         elif self.log and self.high > 4 * self.low:
             axis.set_major_locator(ticker.FixedLocator(self._round_powers()))
         else:
             is_whole = bool(len(places) and (places == places.round()).all())
-            bins = 4 if which == "x" else 5
+            bins = int(np.clip(inches / (0.42 if which == "x" else 0.3), 3, 7))
             axis.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=is_whole))
         axis.set_major_formatter(ticker.FuncFormatter(_tick if self.log else self._even_tick))
 
-    def _has_room(self, places: FloatArray) -> bool:
-        position = np.log if self.log else np.asarray
-        gaps = np.diff(position(places)) / (position(self.high) - position(self.low))
-        return bool((gaps > 0.035 * max(len(_tick(place)) + 1 for place in places)).all())
+    def _has_room(self, places: FloatArray, inches: float) -> bool:
+        sizes = np.array([len(_tick(place)) + 2 for place in places]) * DIGIT
+        return bool((np.diff(self.share(places)) * inches > (sizes[1:] + sizes[:-1]) / 2).all())
 
     def _round_powers(self) -> list[float]:
         first, last = math.floor(math.log10(self.low)), math.ceil(math.log10(self.high))
@@ -105,6 +113,11 @@ class Scale:
 
     def _even_tick(self, value: float, place: Any = None) -> str:
         return _tick(0 if abs(value) < 1e-9 * (self.high - self.low) else value)
+
+
+def inches_of(ax: "Axes") -> FloatArray:
+    """A panel's width and height, roughly, since the layout is worked out last."""
+    return ax.bbox.size / ax.figure.dpi
 
 
 def _tick(value: float, place: Any = None) -> str:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 WIDTHS = {"single": 3.4, "double": 7.0}
 DPI = 200
-FONT_SIZE = 8
-SMALL = 7
+FONT_SIZE = 9
+SMALL = 8
 GUIDE = "#444444"
 
 # Okabe and Ito's colours, then Tol's, ordered so that neighbours also differ in lightness.
@@ -19,6 +19,8 @@ MARKERS = ("o", "s", "D", "X", "P", "*", "p", "d", "h", (4, 1, 0), (6, 1, 0))
 DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)), (0, (7, 2)), (0, (2.5, 2.5)))
 
 JOURNAL = {
+    # Both come with matplotlib. The first matches Times, and is embedded in a third of the time.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": FONT_SIZE,
     "axes.titlesize": FONT_SIZE,
     "axes.titlepad": 4,

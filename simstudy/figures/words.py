@@ -37,14 +37,14 @@ class Words:
             name: label if taken.count(label) == 1 else name for name, label in given.items()
         }
 
-    def name(self, name: str) -> str:
+    def name(self, name: str, usual: str | None = None) -> str:
         """A measure or a swept key."""
-        plain = WORDS.get(name, name.removeprefix("scenario.").removeprefix("methods."))
+        plain = usual or WORDS.get(name, name.removeprefix("scenario.").removeprefix("methods."))
         return self._labels.get(name, plain.replace("_", " ").replace(".", " "))
 
-    def heading(self, name: str) -> str:
+    def heading(self, name: str, usual: str | None = None) -> str:
         """With a capital, unless it is a symbol such as n."""
-        text = self.name(name)
+        text = self.name(name, usual)
         is_word = text[:3].isalpha() and len(text) > 3 and name not in self._labels
         return text[0].upper() + text[1:] if is_word else text
 

@@ -1,27 +1,106 @@
-"""Writing a report."""
+"""The report of one study: its figures, its tables and one page that holds them all."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import yaml
+
+from simstudy.analysis.audit import describe
 from simstudy.errors import StudyError
-from simstudy.report.figures import report_figures
+from simstudy.figures.saving import FORMATS
+from simstudy.figures.view import View
+from simstudy.report.figures import Drawn, report_figures
+from simstudy.report.formats import Column
+from simstudy.report.pages import rendered_page
+from simstudy.report.published import comparison_columns, comparisons
+from simstudy.report.tables import SUFFIXES, difference_columns, formatted, summary_columns
 from simstudy.store.files import Folder
 
 if TYPE_CHECKING:
     from simstudy.results import Results
 
+MOST_LINES, MOST_IN_NOTEBOOK, MOST_INCIDENTS = 500, 60, 50
+# Paired differences read both rows whole, so only runs within these sizes get them unasked.
+MOST_PAIRS, MOST_PAIRED_REPLICATIONS = 200, 200_000
+
 
 def write_report(results: "Results", output: str | Path | None = None) -> Path:
+    """Write figures/, tables/ and report.html, and return the path of the last."""
     path = results.path if output is None else Path(output).expanduser()
     if path is None:
         raise StudyError("these results are in memory; give report() a folder to write to")
-    folder = Folder(path)
-    for figure in report_figures(results)[0]:
+    folder, view = Folder(path), View.of(results, {})
+    attempts = list(report_figures(results, list(FORMATS)))
+    figures = [each for each in attempts if isinstance(each, Drawn)]
+    tables = _tables(view)
+    _clear(folder, is_ours=output is None)
+    for figure in figures:
         for suffix, content in figure.files.items():
             folder.write(f"figures/{figure.name}.{suffix}", content)
-    folder.write("report.html", notebook_html(results).encode())
+    for name, columns in tables.items():
+        for format, suffix in SUFFIXES.items():
+            folder.write(f"tables/{name}.{suffix}", formatted(columns, format).encode())
+    manifest = results.manifest
+    page = rendered_page(
+        "report.html",
+        **_overview(view),
+        figures=figures,
+        problems=[each for each in attempts if isinstance(each, str)],
+        tables=tables,
+        most_lines=MOST_LINES,
+        failures=_incidents(results, results.failures),
+        warnings=_incidents(results, results.warnings),
+        most_incidents=MOST_INCIDENTS,
+        config=yaml.safe_dump(manifest.config, sort_keys=False, allow_unicode=True),
+    )
+    folder.write("report.html", page.encode())
     return path / "report.html"
 
 
 def notebook_html(results: "Results") -> str:
-    return results.summary.to_html()
+    view = View.of(results, {})
+    columns = summary_columns(view, view.rows.head(MOST_IN_NOTEBOOK))
+    return rendered_page("notebook.html", **_overview(view), columns=columns)
+
+
+def _overview(view: View) -> dict[str, Any]:
+    manifest, summary = view.results.manifest, view.rows
+    least, most = summary["replications"].min(), summary["replications"].max()
+    return {
+        "manifest": manifest,
+        "title": manifest.study or ", ".join(summary["scenario"].unique()),
+        "words": view.words,
+        "rows": len(summary),
+        "replications": f"{most:,}" if least == most else f"{least:,} to {most:,}",
+        "levels": ", ".join(f"{alpha:g}" for alpha in summary["alpha"].unique()),
+        "failed": summary["failed"].sum(),
+        "findings": view.results.check(),
+    }
+
+
+def _tables(view: View) -> dict[str, list[Column]]:
+    results = view.results
+    tables = {"summary": summary_columns(view, view.rows)}
+    is_small = (
+        len(view.rows) <= MOST_PAIRS and view.rows["replications"].max() <= MOST_PAIRED_REPLICATIONS
+    )
+    if len(results.methods) > 1 and is_small:
+        tables["differences"] = difference_columns(view, results.methods[0])
+    if found := comparisons(results):
+        tables["published"] = comparison_columns(found)
+    return tables
+
+
+def _clear(folder: Folder, is_ours: bool) -> None:
+    """Old figures go from a results folder, and with them any link that leads out of it."""
+    for name in ("figures", "tables") if is_ours else ():
+        try:
+            folder.remove(name)
+        except OSError as error:
+            raise StudyError(f"cannot replace {folder.path / name}: {error.strerror}") from None
+
+
+def _incidents(results: "Results", table: Any) -> list[dict[str, Any]]:
+    manifest = results.manifest
+    commonest = table.sort_values("count", ascending=False, kind="stable").to_dict("records")
+    return [each | {"where": describe(manifest, manifest.rows[each["row"]])} for each in commonest]

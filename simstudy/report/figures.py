@@ -1,14 +1,15 @@
 """The figures of a report: those that the study lists, then those that its results call for."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from simstudy.errors import StudyError
 from simstudy.figures.examples import first_rows, has_example
 from simstudy.figures.requests import Request, read_request
-from simstudy.figures.saving import FORMATS, records, rendered
+from simstudy.figures.saving import records, rendered
 from simstudy.figures.view import View
 from simstudy.spreadsheet import as_csv
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from simstudy.results import Results
 
 MOST_CURVES = 6
+MOST_PAIRED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -28,35 +30,34 @@ class Drawn:
     files: dict[str, bytes]
 
 
-def report_figures(results: "Results") -> tuple[list[Drawn], list[str]]:
-    """The figures, and why any that the study lists could not be drawn.
+def report_figures(results: "Results", formats: Sequence[str]) -> Iterator[Drawn | str]:
+    """Each figure, or a sentence on why it is not drawn.
 
-    A listed figure that does not fit, as when a run leaves out its method, must not cost the run
-    its report.
+    A figure that does not fit, as when a run leaves out its method, must not cost the run its
+    report.
     """
-    drawn: dict[str, Drawn] = {}
-    problems = []
-    for number, entry in enumerate(results.manifest.figures, 1):
+    names: set[str] = set()
+    listed = results.manifest.figures
+    for number, entry in enumerate(itertools.chain(listed, default_figures(results)), 1):
+        is_listed = number <= len(listed)
         try:
             request = read_request(entry)
             name = file_name(request)
-            name = f"{name}_{number}" if name in drawn else name
-            drawn[name] = draw(results, request, name)
+            if is_listed or name not in names:
+                name = f"{name}_{number}" if name in names else name
+                yield _drawn(results, request, name, formats)
+                names.add(name)
         except StudyError as error:
-            problems.append(f"Figure {number} of the study's list is not drawn: {error}.")
-    for request in default_requests(results):
-        if (name := file_name(request)) not in drawn:
-            try:
-                drawn[name] = draw(results, request, name)
-            except StudyError as error:
-                problems.append(f"The figure {name} is not drawn: {error}.")
-    return list(drawn.values()), problems
+            which = (
+                f"Figure {number} of the study's list" if is_listed else f"The {entry['plot']} plot"
+            )
+            yield f"{which} is not drawn: {error}"
 
 
-def draw(results: "Results", request: Request, name: str) -> Drawn:
+def _drawn(results: "Results", request: Request, name: str, formats: Sequence[str]) -> Drawn:
     figure = request.draw(results)
     (record,) = records(figure)
-    files = rendered(figure, list(FORMATS)) | {"csv": as_csv(record.numbers)}
+    files = rendered(figure, formats) | {"csv": as_csv(record.numbers)}
     caption = f"{request.caption} {record.caption}".strip()
     return Drawn(name, caption, figure.get_figwidth(), files)
 
@@ -69,19 +70,33 @@ def file_name(request: Request) -> str:
     return plain[:60].strip("_-") or request.plot
 
 
-def default_requests(results: "Results") -> Iterator[Request]:
-    view = View.of(results, {})
-    present = {name for name, column in results.summary.items() if column.notna().any()}
+def default_figures(results: "Results") -> Iterator[dict[str, Any]]:
+    """What is stored decides, never a method's name."""
+    view, summary = View.of(results, {}), results.summary
+    present = {name for name, column in summary.items() if column.notna().any()}
     firsts = first_rows(view).values()
-
-    def wanted(plot: str, **options: Any) -> Request:
-        return Request(plot, options)
-
+    measures = [name for name in ("fdr", "power") if {"fdr", name} <= present]
     if "coverage" in present:
-        yield from map(wanted, ("coverage", "length"))
+        yield from ({"plot": plot} for plot in ("coverage", "length"))
+        if summary["infinite_share"].any() and view.numeric():
+            yield {"plot": "measure", "measure": "infinite_share"}
+    elif "bias" in present:
+        measures += ["bias", "mse"]
+    yield from ({"plot": "measure", "measure": name} for name in measures)
+    if len(view.numeric()) > 1 and "coverage" in present:
+        yield {"plot": "heatmap"}
+    elif len(view.numeric()) > 1 and measures:
+        yield {"plot": "heatmap", "measure": measures[0]}
     if "pivot_distance" in present:
-        yield wanted("pivots")
+        yield from ({"plot": plot} for plot in ("pivots", "pivot_difference"))
+    if "fcr" in present:
+        yield {"plot": "zip_plot"}
     if any(has_example(results.example(row)) for row in firsts):
-        yield wanted("example")
+        yield {"plot": "example"}
     curves = dict.fromkeys(name for row in firsts for name in results.curve_names(row))
-    yield from (wanted("curve", curve=name) for name in list(curves)[:MOST_CURVES])
+    yield from ({"plot": "curve", "curve": name} for name in list(curves)[:MOST_CURVES])
+    if summary["method"][summary["coverage"].notna()].nunique() > 1:
+        yield {"plot": "tradeoff"}
+        # Pairing reads every replication again, which a large sweep has not the time for.
+        if len(summary) <= MOST_PAIRED_ROWS:
+            yield {"plot": "relative_length"}

@@ -1,0 +1,172 @@
+"""Plots with two dimensions: a measure over two keys, and one measure against another."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.errors import StudyError
+from simstudy.figures.canvas import Canvas, canvas_for
+from simstudy.figures.estimates import estimates_of, keep_measure
+from simstudy.figures.marks import draw_dots, mark_beyond, scaled_panels, segments
+from simstudy.figures.options import require_known
+from simstudy.figures.scales import DIGIT, Scale, inches_of
+from simstudy.figures.style import SMALL, Look, literal
+from simstudy.figures.view import View, is_numeric
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from simstudy.results import Results
+
+MOST_WRITTEN = 8
+
+
+def heatmap(
+    results: "Results",
+    ax: Any = None,
+    *,
+    measure: str = "coverage",
+    y: str | None = None,
+    **layout: Any,
+) -> "Figure":
+    """A measure over two swept keys, with a panel for each method.
+
+    A measure with a nominal level is white there, red below it and blue above it.
+    """
+    view = View.of(results, layout)
+    keep_measure(view, measure)
+    view.x, y = _two_keys(view, y)
+    view.arrange(apart=True, y=y)
+    data = estimates_of(view, measure).assign(**{y: view.rows[y]})
+    data, label = data.drop(columns=["low", "high"], errors="ignore"), view.words.heading(measure)
+    shades = data["value"]
+    if "reference" in data and data["reference"].nunique() > 1:
+        shades, label = shades - data["reference"], f"{label} less nominal"
+    columns, lines = (_in_order(data[key]) for key in (view.x, y))
+    with canvas_for(view, ax, height=0.16 * min(len(lines), 12) + 0.7) as canvas:
+        colours = _colours(view, shades, data.get("reference"))
+        for panel, part in canvas.panels(data.assign(shade=shades)):
+            grid = part.pivot(index=y, columns=view.x, values="shade").reindex(
+                lines, columns=columns
+            )
+            mesh = _draw_grid(canvas, panel, grid, colours)
+        ends = (shades < mesh.norm.vmin).any(), (shades > mesh.norm.vmax).any()
+        extend = ("neither", "min", "max", "both")[ends[0] + 2 * ends[1]]
+        canvas.figure.colorbar(mesh, ax=canvas.axes, label=literal(label), aspect=30, extend=extend)
+        keys = [view.words.heading(key) for key in (view.x, y)]
+        caption = f"{label} by {view.words.name(view.x)} and {view.words.name(y)}."
+        return canvas.finish(data, f"{caption} Grey cells have no result.", *keys)
+
+
+def tradeoff(
+    results: "Results",
+    ax: Any = None,
+    *,
+    measure: str = "coverage",
+    against: str = "length_median",
+    **layout: Any,
+) -> "Figure":
+    """One measure against another. A line follows each method along the swept key `x`."""
+    view = View.of(results, layout)
+    for name in (measure, against):
+        keep_measure(view, name)
+    view.choose_x()
+    view.arrange()
+    other = estimates_of(view, against).filter(["value", "low", "high"]).add_prefix("against_")
+    data = estimates_of(view, measure).join(other)
+    path, view.x = view.x, None
+    caption = f"{view.words.heading(measure)} against {view.words.name(against)}."
+    if path != view.layout.colour:
+        caption += f" Lines follow {view.words.name(str(path))} from its hollow first point."
+        data = data.sort_values(path, kind="stable") if is_numeric(data[path]) else data
+    across = Scale.fitted(other["against_value"], other, view.layout.log_x)
+    with canvas_for(view, ax) as canvas:
+        for panel, part, scale in scaled_panels(canvas, data, False):
+            for turn, (_, look, own) in enumerate(canvas.series(part)):
+                _draw_path(canvas, panel, own, (across, scale), look, turn)
+            for level in part["reference"].unique() if "reference" in part else ():
+                panel.axhline(level, **canvas.guide("Nominal"))
+            scale.apply(panel, "y")
+            across.apply(panel, "x")
+        canvas.name_series(**{"linestyle": ""} if path == view.layout.colour else {})
+        caption += " Bars are 95% Monte Carlo intervals."
+        return canvas.finish(data, caption, *map(view.words.heading, (against, measure)))
+
+
+def _draw_path(
+    canvas: Canvas,
+    ax: "Axes",
+    data: pd.DataFrame,
+    scales: tuple[Scale, Scale],
+    look: Look,
+    turn: int,
+) -> None:
+    across, scale = scales
+    x, y = across.clamped(data["against_value"]), scale.clamped(data["value"])
+    # Earlier series are larger, so one that lies under a later one still shows.
+    size = look.line()["markersize"] + 2 * 0.6**turn
+    line = look.line(markersize=size, markeredgecolor="white", markeredgewidth=0.3)
+    draw_dots(canvas, ax, x, data, scale, line)
+    if "against_low" in data:
+        bars = segments(y, *(across.clamped(data[f"against_{end}"]) for end in ("low", "high")))
+        ax.plot(*bars[::-1], color=look.colour, linewidth=0.9)
+    if len(data) > 1:
+        hollow = {"markerfacecolor": "white", "markeredgecolor": look.colour, "zorder": 2.5}
+        ax.plot(x[:1], y[:1], **line | hollow | {"markeredgewidth": 0.9})
+    mark_beyond(canvas, ax, y, data[["against_value"]], across, line, sideways=True)
+
+
+def _two_keys(view: View, y: str | None) -> tuple[str, str]:
+    require_known("key", [y] if y else [], view.rows.loc[:, :"alpha"])
+    taken = [view.layout.x, y, *(view.layout.panels or [])]
+    free = [key for key in dict.fromkeys([*view.numeric(), *view.varying()]) if key not in taken]
+    keys = [key or (free.pop(0) if free else None) for key in (view.layout.x, y)]
+    if keys[0] is None or keys[1] is None or keys[0] == keys[1]:
+        raise StudyError("a heat map needs two swept keys")
+    return keys[0], keys[1]
+
+
+def _in_order(values: pd.Series) -> list[Any]:
+    return sorted(values.unique()) if is_numeric(values) else list(values.unique())
+
+
+def _colours(view: View, shades: pd.Series, reference: pd.Series | None) -> dict[str, Any]:
+    from matplotlib import colormaps, colors
+
+    is_centred = reference is not None and view.layout.limits is None
+    log = False if is_centred else view.layout.log_y
+    scale = Scale.fitted(shades, log=log, limits=view.layout.limits)
+    norm = (colors.LogNorm if scale.log else colors.Normalize)(scale.low, scale.high)
+    if reference is not None and is_centred:
+        centre = reference.iloc[0] if reference.nunique() == 1 else 0
+        # Never so narrow that Monte Carlo noise looks like a departure.
+        reach = max(centre - scale.low, scale.high - centre, 0.5 * view.rows["alpha"].min())
+        norm = colors.Normalize(centre - reach, centre + reach)
+    colour_map = colormaps["RdBu" if is_centred else "viridis"].with_extremes(bad="#bbbbbb")
+    return {"norm": norm, "cmap": colour_map}
+
+
+def _draw_grid(canvas: Canvas, ax: "Axes", grid: pd.DataFrame, colours: dict[str, Any]) -> Any:
+    values, norm = grid.to_numpy(np.float64), colours["norm"]
+    shades = np.clip(values, norm.vmin, norm.vmax)
+    mesh = ax.pcolormesh(shades, edgecolors="face", linewidth=0.1, **colours)
+    room = 0.85 * inches_of(ax)[0]
+    for axis, keys in ((ax.xaxis, grid.columns), (ax.yaxis, grid.index)):
+        texts = [literal(canvas.view.words.value(str(keys.name), key)) for key in keys]
+        fitting = room / (DIGIT * (1 + max(map(len, texts)))) if axis is ax.xaxis else MOST_WRITTEN
+        step = int(np.ceil(len(texts) / fitting)) if keys.dtype.kind in "iuf" else 1
+        axis.set_ticks(np.arange(len(texts))[::step] + 0.5, texts[::step])
+        if axis is ax.xaxis and len(texts[::step]) > fitting + 1:
+            axis.set_tick_params(labelrotation=90)
+    if len(values) <= MOST_WRITTEN and values.shape[1] * 0.26 <= room:
+        for (line, column), value in np.ndenumerate(values):
+            is_dark = sum(colours["cmap"](norm(shades[line, column]))[:3]) < 1.4
+            look = {"color": "white" if is_dark else "black", "fontsize": SMALL - 1.5}
+            text = "" if np.isnan(value) else f"{value:.3f}" if abs(value) < 2 else f"{value:.3g}"
+            text = text.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}")
+            ax.text(
+                column + 0.5, line + 0.5, text, ha="center", va="center", in_layout=False, **look
+            )
+    return mesh

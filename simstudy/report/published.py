@@ -1,0 +1,87 @@
+"""Published numbers beside ours."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from simstudy.analysis.audit import settings_of
+from simstudy.config.options import Published
+from simstudy.figures.words import Words
+from simstudy.matching import matches
+from simstudy.report.formats import Column
+from simstudy.report.tables import number
+
+if TYPE_CHECKING:
+    from simstudy.results import Results
+
+# Two right numbers lie further apart than this many joint errors once in 370 times.
+AGREEMENT = 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    what: str
+    published: Published
+    value: float
+    error: float
+
+    @property
+    def distance(self) -> float:
+        """In joint standard errors, beyond the rounding of the published digits."""
+        errors = [e for e in (self.published.se, self.error) if e is not None and math.isfinite(e)]
+        if not errors or math.isnan(self.value):
+            return math.nan
+        decimals = len(np.format_float_positional(self.published.value).partition(".")[2])
+        gap = max(abs(self.value - self.published.value) - 0.5 * 10**-decimals, 0)
+        joint = math.hypot(*errors)
+        return gap / joint if joint else math.inf if gap else 0
+
+    @property
+    def outcome(self) -> str:
+        if math.isnan(self.distance):
+            return "not compared"
+        return "agrees" if self.distance <= AGREEMENT else "differs"
+
+
+def comparisons(results: "Results") -> list[Comparison]:
+    """One for each published number and each row of the run that it speaks of."""
+    manifest, words = results.manifest, Words(results.manifest)
+    found = []
+    for published in manifest.published:
+        for at, row in enumerate(manifest.rows):
+            if row.method != published.method or not matches(settings_of(row), published.where):
+                continue
+            record = results.summary.loc[at]
+            value, error = (record.get(published.measure + end) for end in ("", "_se"))
+            cell = [
+                words.setting(key, row.values[key]) for key in manifest.axes if key in row.values
+            ]
+            what = f"{words.heading(published.measure)}: {words.value('method', row.method)}"
+            found.append(
+                Comparison(", ".join([what, *cell]), published, _real(value), _real(error))
+            )
+    return found
+
+
+def comparison_columns(found: list[Comparison]) -> list[Column]:
+    apart = ["" if math.isnan(each.distance) else f"{each.distance:.1f}" for each in found]
+    return [
+        Column("Quantity", [each.what for each in found]),
+        Column("Published", [_as_published(each.published) for each in found], True),
+        Column("Source", [each.published.source for each in found]),
+        Column("Ours", [number(each.value, each.error) for each in found], True),
+        Column("Errors apart", apart, True),
+        Column("Outcome", [each.outcome for each in found]),
+    ]
+
+
+def _as_published(published: Published) -> str:
+    """Somebody else's digits are not rounded again."""
+    value = f"{published.value:.10g}".replace("-", "\N{MINUS SIGN}")
+    return value if published.se is None else f"{value} ({published.se:g})"
+
+
+def _real(value: object) -> float:
+    return float(value) if isinstance(value, int | float | np.number) else math.nan

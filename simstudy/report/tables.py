@@ -1,0 +1,127 @@
+"""Tables of results, with errors in brackets and as many digits as the errors support."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+
+from simstudy.figures.options import require_known
+from simstudy.figures.view import View
+from simstudy.figures.words import Words
+from simstudy.report.formats import Column, as_latex, as_markdown
+from simstudy.rounding import plain, with_error
+from simstudy.spreadsheet import as_csv
+
+if TYPE_CHECKING:
+    from simstudy.results import Results
+
+SUFFIXES = {"latex": "tex", "markdown": "md", "csv": "csv"}
+DIFFERENCES = {
+    "coverage_difference": "coverage difference",
+    "length_ratio_median": "median length ratio",
+    "length_ratio_low": "its 95% interval from",
+    "length_ratio_high": "to",
+    "fdr_difference": "FDR difference",
+    "power_difference": "power difference",
+    "relative_precision_pct": "gain in precision, %",
+}
+
+
+def table(
+    results: "Results",
+    format: Literal["latex", "markdown", "csv"] = "markdown",
+    *,
+    measures: Sequence[str] | None = None,
+    methods: Sequence[str] | None = None,
+    where: Mapping[str, Any] | None = None,
+    labels: Mapping[str, str] | None = None,
+    reference: str | None = None,
+) -> str:
+    """The summary as text, with one line for each cell and method.
+
+    `measures` are columns of `results.summary`; by default they suit the kind of answer. With a
+    `reference` method the table holds each other method's paired differences from it, and
+    `measures` are columns of `results.compare()`. LaTeX needs the booktabs package.
+    """
+    require_known("table format", [format], SUFFIXES)
+    view = View.of(results, {"methods": methods, "where": where or {}, "labels": labels or {}})
+    if isinstance(measures, str):
+        measures = [measures]
+    if reference is None:
+        return formatted(summary_columns(view, view.rows, measures), format)
+    return formatted(difference_columns(view, reference, measures), format)
+
+
+def formatted(columns: list[Column], format: str) -> str:
+    writers: dict[str, Callable[[list[Column]], str]] = {"latex": as_latex, "markdown": as_markdown}
+    return writers.get(format, _as_csv)(columns)
+
+
+def summary_columns(
+    view: View, rows: pd.DataFrame, measures: Sequence[str] | None = None
+) -> list[Column]:
+    names = _usual_measures(view.rows) if measures is None else measures
+    require_known("measure", names, rows)
+    return _key_columns(view, rows) + [measure_column(view.words, rows, name) for name in names]
+
+
+def difference_columns(
+    view: View, reference: str, measures: Sequence[str] | None = None
+) -> list[Column]:
+    rows = view.results.compare(reference)
+    rows = rows[rows.index.isin(view.rows.index)]
+    names = [name for name in DIFFERENCES if name in rows] if measures is None else measures
+    require_known("measure", names, rows)
+    columns = [measure_column(view.words, rows, name, DIFFERENCES.get(name)) for name in names]
+    return _key_columns(view, rows) + columns
+
+
+def measure_column(words: Words, rows: pd.DataFrame, name: str, usual: str | None = None) -> Column:
+    heading, values = words.heading(name, usual), rows[name]
+    if values.dtype.kind in "iu":
+        return Column(heading, list(map(str, values)), True)
+    if values.dtype.kind != "f":
+        return Column(heading, [value if isinstance(value, str) else "" for value in values])
+    errors = rows.get(f"{name}_se")
+    cells = map(number, values) if errors is None else map(number, values, errors)
+    return Column(heading, list(cells), True)
+
+
+def number(value: float, error: float | None = None) -> str:
+    """As in 0.5930 (0.0025)."""
+    value_text, error_text = (plain(value), "") if error is None else with_error(value, error)
+    text = f"{value_text} ({error_text})" if error_text else value_text
+    text = text.replace("inf", "\N{INFINITY}")
+    return "\N{MINUS SIGN}" + text[1:] if text.startswith("-") else text
+
+
+def _key_columns(view: View, rows: pd.DataFrame) -> list[Column]:
+    keys = [key for key in view.rows.loc[:, :"alpha"] if view.rows[key].nunique(dropna=False) > 1]
+    return [
+        Column(
+            view.words.heading(key),
+            [view.words.value(key, value) for value in rows[key]],
+            rows[key].dtype.kind in "iuf",
+        )
+        for key in [*(key for key in keys if key != "method"), "method"]
+    ]
+
+
+def _usual_measures(rows: pd.DataFrame) -> list[str]:
+    present = [name for name, column in rows.items() if column.notna().any()]
+    guaranteed = rows.reindex(columns=["guarantee"])["guarantee"].dropna().unique()
+    names = ["replications"] if rows["replications"].nunique() > 1 else []
+    names += ["coverage", *(text.partition(" ")[2] for text in guaranteed), "length_median"]
+    names += ["fdr", "power"] if "fdr" in present else []
+    if "empirical_se" in present or "coverage" not in present:
+        names += ["bias", "empirical_se", "mse"]
+    names += [name for name in ("infinite_share", "empty", "failed") if (rows[name] > 0).any()]
+    return [name for name in dict.fromkeys([*names, "verdict", "pivot_verdict"]) if name in present]
+
+
+def _as_csv(columns: list[Column]) -> str:
+    """Cells are for reading, as in the other formats; summary.csv has the numbers in full."""
+    frame = pd.DataFrame(dict(enumerate(column.cells for column in columns)))
+    # Headings may repeat, so they go in as a first line of cells.
+    frame = pd.concat([pd.DataFrame([[column.heading for column in columns]]), frame])
+    return as_csv(frame).decode().partition("\n")[2]
