@@ -11,4 +11,5 @@ alpha: 0.1
 sweep:
   scenario.mean: [0, 1, 2, 4]
 expect:
-  - {method: unadjusted, of: [guarantee, pivots]}
+  - {method: unadjusted, of: [pivots]}
+  - {method: unadjusted, where: {scenario.mean: [0, 1]}, of: [guarantee]}

@@ -7,7 +7,7 @@ import numpy as np
 from simstudy.arrays import FloatArray, IntArray
 from simstudy.compiled import compiled
 
-from .linear import append, cross_product, delete, dot, solve
+from .linear import append, cross_product, delete, dot, index, solve
 
 # A rate of change below this share of its terms is rounding, and never leads to a knot.
 STILL = 1e-11
@@ -35,7 +35,7 @@ def follow_line(
     factor, active, step = np.empty((room, room)), np.empty(room, np.intp), np.empty(room)
     coef, gradient, rate = np.empty(p), np.empty(p), np.empty(p)
     signs, norms = np.zeros(p), np.empty(p)
-    size = np.intp(0)
+    size = index(0)
     for j in range(p):
         coef[j], gradient[j] = start[j], score[j]
         norms[j] = math.sqrt(dot(columns[j], columns[j]))
@@ -45,7 +45,7 @@ def follow_line(
             signs[j] = math.copysign(1.0, coef[j])
             size += 1
     knots, coefs, slopes = np.zeros(17), np.empty((16, p)), np.empty((16, p))
-    segments, t, spanned = np.intp(0), 0.0, np.zeros(p)
+    segments, t, spanned = index(0), 0.0, np.zeros(p)
     for _ in range(10_000 + 1000 * p):
         for i in range(size):
             step[i] = d[active[i]]
@@ -55,7 +55,7 @@ def follow_line(
             slope[active[i]] = step[i]
         motion = cross_product(columns, slope)
         noise = STILL * math.sqrt(dot(motion, motion))
-        length, changing = stop - t, np.intp(-1)
+        length, changing = stop - t, index(-1)
         for j in range(p):
             reach, rate[j] = math.inf, 0.0
             if signs[j] == 0 and spanned[j] == 0:
@@ -102,7 +102,7 @@ def _enter(columns: FloatArray, factor: FloatArray, active: IntArray, size: int,
 
 @compiled
 def _leave(factor: FloatArray, active: IntArray, size: int, j: int) -> None:
-    position = np.intp(0)
+    position = index(0)
     while active[position] != j:
         position += 1
     delete(factor, size, position)

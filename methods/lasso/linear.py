@@ -4,6 +4,8 @@ The factor is the lower triangle of the first `size` rows of a square work array
 """
 
 import math
+from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +14,9 @@ from simstudy.compiled import compiled_sums
 
 # A column is taken to lie in the span of others when they leave this share of its sum of squares.
 COLLINEAR = 1e-12
+
+# Counters start from `index(0)`: numba compiles a callee once more for a literal argument.
+index = cast(Callable[[int], int], np.intp)
 
 
 @compiled_sums

@@ -12,7 +12,7 @@ import numpy as np
 from simstudy.arrays import FloatArray, IntArray
 from simstudy.compiled import compiled
 
-from .linear import append, delete, solve
+from .linear import append, delete, index, solve
 
 # Relative to the terms that a gradient sums: anything smaller is rounding.
 ROUNDING = 1e-12
@@ -28,7 +28,7 @@ def minimise(gram: FloatArray, c: FloatArray, weights: FloatArray, coef: FloatAr
     p = len(c)
     factor, active = np.empty((p, p)), np.empty(p, np.intp)
     signs, step, gradient, scale = np.zeros(p), np.empty(p), np.empty(p), np.empty(p)
-    size = np.intp(0)
+    size = index(0)
     for j in range(p):
         if coef[j] != 0 and not _enter(gram, factor, active, size, j):
             coef[j] = 0.0
@@ -38,14 +38,14 @@ def minimise(gram: FloatArray, c: FloatArray, weights: FloatArray, coef: FloatAr
     settled = size == 0
     for _ in range(1000 + 100 * p):
         _gradient(gram, c, coef, active, size, gradient, scale)
-        entering = np.intp(-1)
+        entering = index(-1)
         if settled:
             entering = _worst_violator(gram, weights, signs, gradient, scale)
             if entering < 0:
                 return
             signs[entering] = math.copysign(1.0, gradient[entering])
             if _enter(gram, factor, active, size, entering):
-                size, entering = size + 1, np.intp(-1)
+                size, entering = size + 1, index(-1)
         # A violator in the span of the active columns takes the place of one of them, along
         # the direction that leaves the fit as it is.
         swap = entering >= 0
@@ -54,7 +54,7 @@ def minimise(gram: FloatArray, c: FloatArray, weights: FloatArray, coef: FloatAr
             toward_minimum = gradient[j] - weights[j] * signs[j]
             step[i] = -signs[entering] * gram[entering, j] if swap else toward_minimum
         solve(factor, size, step)
-        length, leaving = math.inf if swap else 1.0, np.intp(-1)
+        length, leaving = math.inf if swap else 1.0, index(-1)
         for i in range(size):
             j = active[i]
             if weights[j] > 0 and signs[j] * step[i] < 0:

@@ -11,7 +11,7 @@ import numpy as np
 from simstudy.arrays import FloatArray, IntArray
 from simstudy.compiled import compiled, compiled_sums
 
-from .linear import cross_product, dot
+from .linear import cross_product, dot, index
 from .quadratic import NEARLY_COLLINEAR, minimise
 
 KKT_TOLERANCE = 1e-9
@@ -48,7 +48,7 @@ def solve_lasso(
     for j in range(len(start)):
         coef[j] = start[j]
     members, place = np.empty(p, np.intp), np.zeros(p, np.intp)
-    columns, gram, size = np.empty((0, n)), np.empty((0, 0)), np.intp(0)
+    columns, gram, size = np.empty((0, n)), np.empty((0, 0)), index(0)
     while True:
         before, size = size, _recruit(score, weights, coef, members, place, size)
         if size == before:

@@ -200,7 +200,7 @@ def _chosen_columns(
         raise ValueError("the variables cannot be chosen by name: two of them have the same name")
     selected = fit.active[fit.weights[fit.active] > 0]
     signs = np.sign(fit.coef[selected]).astype(int).tolist()
-    columns = set(np.flatnonzero(fit.weights == 0))
+    columns = set(np.flatnonzero(fit.weights == 0).tolist())
     for name in choose([problem.names[j] for j in selected], signs):
         if name not in places:
             raise unknown("variable", name, map(str, places))

@@ -38,6 +38,7 @@ from .penalty import DEFAULT, Family, Lasso, Penalty, Scale
 from .reporting import Law, require_binary
 from .selection import Sigma, noise_level, select
 from .signs import partial_given_active, partial_given_signs
+from .small_problems import polyhedral_if_small
 from .thresholding import THRESHOLD, Sides, passing
 
 Weights = list[NonNegative] | None
@@ -67,11 +68,20 @@ def conditional(
     known_gaussian_noise: bool = False,
 ) -> Intervals:
     lasso = _lasso(penalty, penalty_scale, family, intercept, weights)
-    fit = select(data.X, data.y, lasso, shared_seed)
     sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
     reference_law, target = VARIANTS[variant]
+    guarantee = _conditional_level(alpha, exact, lasso)
+    if variant == "polyhedral" and (
+        small := polyhedral_if_small(data.X, data.y, lasso, sigma, alpha)
+    ):
+        active, law, lower, upper = small
+        aim = Target(target, (active, _link(lasso), False))
+        return Intervals(
+            lower, upper, law.estimate, law.sd, law.cdf, target=aim, guarantee=guarantee
+        )
+    fit = select(data.X, data.y, lasso, shared_seed)
     law = reference_law(fit, noise_level(fit, sigma)[0])
-    return _answer(law, alpha, target, fit.active, lasso, _conditional_level(alpha, exact, lasso))
+    return _answer(law, alpha, target, fit.active, lasso, guarantee)
 
 
 def pairs(

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from numbers import Real
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -54,7 +53,7 @@ def convert_penalty(penalty: float, *, n: int, source: Scale, to: Scale = "sum")
 
 
 def as_positive(value: object, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+    if not (isinstance(value, (float, int, np.floating, np.integer)) and 0 < value < math.inf):
         raise ValueError(f"{name} must be a positive number, not {value!r}")
     return float(value)
 

@@ -15,7 +15,7 @@ from simstudy.compiled import compiled
 from simstudy.parameters import Positive
 from simstudy.sharing import count, shared
 
-from ..lasso.linear import append, solve
+from ..lasso.linear import append, index, solve
 from ..lasso.solver import solve_lasso
 from .cross_validation import cross_validated_weights
 from .penalty import Lasso, as_positive, penalty_weights, relative_weights
@@ -24,6 +24,7 @@ Sigma = Positive | Literal["estimate"] | None
 
 # A score this near its penalty is tied with it.
 TIE = 1e-9
+DOUBLE = np.dtype(np.float64)
 
 
 class Selection(NamedTuple):
@@ -60,7 +61,7 @@ class Selection(NamedTuple):
 @shared
 def select(X: FloatArray, y: FloatArray, lasso: Lasso, seed: int) -> Selection:
     """Fit the LASSO and refuse a selection that is not unique. `seed` draws the folds for `cv`."""
-    if not (_is_ready(X, 2) and _is_ready(y, 1) and len(X) == len(y)):
+    if not is_ready(X, y):
         X = as_matrix(X, "X")
         y = as_vector(y, "y", length=len(X))
     if lasso.intercept:
@@ -73,7 +74,7 @@ def select(X: FloatArray, y: FloatArray, lasso: Lasso, seed: int) -> Selection:
         weights = penalty_weights(lasso, *X.shape)
     count("fits")
     fit = solve_lasso(X, y, weights, logistic, np.empty(0))
-    inverse, refit, redundant = _refit(X, weights, *fit)
+    inverse, refit, redundant = refit_active(X, weights, *fit)
     if redundant >= 0:
         raise ValueError(
             f"the LASSO's selection is not unique: column {redundant - lasso.intercept} of X "
@@ -88,16 +89,22 @@ def with_intercept(X: FloatArray) -> FloatArray:
     return wider
 
 
-def _is_ready(array: FloatArray, ndim: int) -> bool:
-    """Whether the solver can take it as it is. The solver checks that it is finite."""
-    if type(array) is not np.ndarray or array.ndim != ndim or array.dtype != np.float64:
-        return False
-    flags = array.flags
-    return flags.c_contiguous and not flags.writeable and array.size > 0
+def is_ready(X: FloatArray, y: FloatArray) -> bool:
+    """Whether the solver can take these as they are. It checks for itself that they are finite."""
+    return (
+        type(X) is type(y) is np.ndarray
+        and X.dtype is y.dtype is DOUBLE
+        and X.ndim == 2
+        and X.size > 0
+        and y.shape == (len(X),)
+        and X.flags.c_contiguous
+        and y.flags.c_contiguous
+        and not (X.flags.writeable or y.flags.writeable)
+    )
 
 
 @compiled
-def _refit(
+def refit_active(
     X: FloatArray,
     weights: FloatArray,
     coef: FloatArray,
@@ -164,7 +171,7 @@ def _factorise(
 ) -> tuple[FloatArray, IntArray, FloatArray]:
     p = len(gram)
     factor, kept, step, estimate = np.empty((p, p)), np.empty(p, np.intp), np.empty(p), np.empty(p)
-    size = np.intp(0)
+    size = index(0)
     for j in range(p):
         kept[size], step[size], estimate[j] = j, score[j], coef[j]
         for i in range(size + 1):

@@ -19,11 +19,11 @@ from .truncated_normal import Truncated
 
 def partial_given_signs(fit: Selection, sigma: float) -> Truncated:
     """The selected model's coefficients given (E, s). They do not move the inactive scores."""
-    return Truncated(*_partial(fit.refit, fit.inverse, fit.coef, fit.weights, fit.active, sigma))
+    return Truncated(*partial_law(fit.refit, fit.inverse, fit.coef, fit.weights, fit.active, sigma))
 
 
 @compiled
-def _partial(
+def partial_law(
     refit: FloatArray,
     inverse: FloatArray,
     coef: FloatArray,
@@ -67,11 +67,18 @@ def moving_given_signs(
     """
     coef, penalised = fit.coef[fit.active], fit.weights[fit.active] > 0
     inactive = (fit.coef == 0) & (fit.weights > 0)
-    score, weights, moves = fit.score[inactive], fit.weights[inactive], with_residual_score
-    slack = np.concatenate([np.abs(coef[penalised]), weights - score, weights + score])
-    rates = [(-np.sign(coef) * with_refit)[:, penalised], moves[:, inactive], -moves[:, inactive]]
-    per_sd = np.ascontiguousarray(np.hstack(rates) / sd[:, None])
-    return Truncated(estimate.copy(), sd, polyhedron_offsets(np.maximum(slack, 0), per_sd))
+    score = fit.score[inactive] / fit.weights[inactive]
+    # Discrete data can tie a score with its penalty. Rounding must then decide neither whether
+    # the constraint is tight nor whether the target moves it.
+    moves = _beyond_rounding(with_residual_score[:, inactive] / np.outer(sd, fit.weights[inactive]))
+    room = _beyond_rounding(np.concatenate([1 - score, 1 + score]))
+    slack = np.concatenate([np.abs(coef[penalised]), np.maximum(room, 0)])
+    rates = np.hstack([(-np.sign(coef) * with_refit / sd[:, None])[:, penalised], moves, -moves])
+    return Truncated(estimate.copy(), sd, polyhedron_offsets(slack, np.ascontiguousarray(rates)))
+
+
+def _beyond_rounding(shares: FloatArray) -> FloatArray:
+    return np.where(np.abs(shares) < 1e-12, 0.0, shares)
 
 
 def partial_given_active(fit: Selection, sigma: float) -> Truncated:
@@ -86,7 +93,7 @@ def partial_given_active(fit: Selection, sigma: float) -> Truncated:
     if size == 0:
         return Truncated(np.empty(0), sd, np.empty((0, 1, 2)))
     weights, coef, score = fit.weights[fit.active], fit.coef[fit.active], fit.score[fit.active]
-    root, regressions = np.linalg.cholesky(fit.gram), fit.regressions()
+    root, regressions = np.linalg.cholesky(fit.gram).astype(float), fit.regressions()
     inactive = (fit.coef == 0) & (fit.weights > 0)
     pull = np.ascontiguousarray(regressions[:, inactive])
     limits = fit.score[inactive], (1 + TIE) * fit.weights[inactive]

@@ -40,7 +40,7 @@ class Truncated(NamedTuple):
 
     def interval(self, alpha: float) -> tuple[FloatArray, FloatArray]:
         """The means at which the cdf is 1 - alpha / 2 and alpha / 2."""
-        return _interval(self.estimate, self.sd, self.offsets, alpha / 2, _normal_point(alpha))
+        return interval_ends(self.estimate, self.sd, self.offsets, alpha / 2, normal_point(alpha))
 
     def pieces(self) -> list[list[tuple[float, float]]]:
         """Each target's truncation set, as sorted intervals that do not touch."""
@@ -57,7 +57,8 @@ class Truncated(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def _normal_point(alpha: float) -> float:
+def normal_point(alpha: float) -> float:
+    """Half the length, in sd, of the interval without truncation."""
     return -NormalDist().inv_cdf(alpha / 2)
 
 
@@ -122,7 +123,7 @@ def _tail(z: FloatArray, offsets: FloatArray, side: float) -> FloatArray:
 @compiled
 def _root(offsets: FloatArray, goal: float, z: float, slope: float) -> float:
     """Solve log odds = goal by secant steps inside a bracket that is unbounded at first."""
-    low, high, last_z, last_miss = -math.inf, math.inf, z, 0.0
+    low, high, last_z, last_miss = -math.inf, math.inf, z, math.inf
     for steps in range(2000):
         miss = _log_odds(offsets, z) - goal
         if not math.isfinite(miss):
@@ -130,10 +131,12 @@ def _root(offsets: FloatArray, goal: float, z: float, slope: float) -> float:
         low, high = (z, high) if miss < 0 else (low, z)
         if steps > 0:
             slope = (miss - last_miss) / (z - last_z)
+        # The error after a secant step is of the order of the product of the last two misses.
+        settled = abs(miss) < 1e-6 and abs(miss * last_miss) < 1e-11
         last_z, last_miss = z, miss
         z -= miss / slope
         inside = low <= z <= high and math.isfinite(z)
-        if abs(miss) < 1e-9 or high - low < 1e-13 * (1 + abs(last_z)):
+        if (settled and inside) or abs(miss) < 1e-11 or high - low < 1e-13 * (1 + abs(last_z)):
             return z if inside else last_z
         # Secant steps can creep along a sharp bend, so late in the search every other one halves.
         if inside and z != last_z and (steps < 12 or steps % 2 == 0):
@@ -146,8 +149,8 @@ def _root(offsets: FloatArray, goal: float, z: float, slope: float) -> float:
 
 
 @compiled
-def _interval(
-    estimate: FloatArray, sd: FloatArray, offsets: FloatArray, tail: float, normal_point: float
+def interval_ends(
+    estimate: FloatArray, sd: FloatArray, offsets: FloatArray, tail: float, point: float
 ) -> tuple[FloatArray, FloatArray]:
     lower, upper = np.empty(len(sd)), np.empty(len(sd))
     far, near = -math.log(tail), -math.log1p(-tail)
@@ -164,8 +167,8 @@ def _interval(
             )
         # Beside a limit the law is nearly exponential, which gives the starting points.
         slope = min(below, above, 2.0)
-        z = max(normal_point, far / below) - near / above
+        z = max(point, far / below) - near / above
         lower[k] = estimate[k] - sd[k] * _root(offsets[k], far - near, z, slope + 1 / (2 + abs(z)))
-        z = near / below - max(normal_point, far / above)
+        z = near / below - max(point, far / above)
         upper[k] = estimate[k] - sd[k] * _root(offsets[k], near - far, z, slope + 1 / (2 + abs(z)))
     return lower, upper

@@ -1,0 +1,136 @@
+"""The registered methods: exactness under signal, guarantees, and the long runs."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from reference_checks.selective import agree_with_long_run
+from scipy.stats import kstest
+
+import simstudy
+from simstudy.methods import selective
+from simstudy.methods.selective import entries
+from simstudy.scenarios.sparse_regression import lasso_null, sparse_linear
+from simstudy.sharing import freeze
+
+EXACT = [
+    "polyhedral",
+    "sign_marginalised",
+    "polyhedral_full_target",
+    "full_model",
+    "chosen_target",
+    "data_splitting",
+    "randomised_splitting",
+]
+KNOWN = {"known_sigma": 1.0, "known_gaussian_noise": True}
+
+
+def run(scenario, methods, replications, shape, **settings):
+    settings = (
+        {"alpha": 0.1} | settings | {f"scenario.{key}": value for key, value in shape.items()}
+    )
+    results = simstudy.run(
+        scenario=scenario, methods=methods, replications=replications, workers=1, **settings
+    )
+    assert not results.summary.failed.any(), results.failures.message.tolist()
+    return results
+
+
+def test_pivots_are_uniform_under_signal_for_both_signs():
+    shape = {"n": 40, "p": 6, "signals": 4, "design": "ar1", "offset": 1.0, "nonlinearity": 0.5}
+    results = run("sparse_linear", EXACT, 2000, shape | {"noise_sd": 1.3}, intercept=True)
+    assert (results.summary.verdict == "consistent").all()
+    for row in results.summary.index:
+        intervals = results.intervals(row)
+        covered = (intervals.lower <= intervals.truth) & (intervals.truth <= intervals.upper)
+        assert covered.equals(intervals["pivot"].between(0.05, 0.95))
+        # One pivot from each replication, so that they are independent.
+        for pick in ("first", "last"):
+            pivots = intervals.groupby("replication")["pivot"].agg(pick)
+            assert kstest(pivots, "uniform").pvalue > 1e-3 / (2 * len(EXACT))
+
+
+def test_the_small_problems_path_gives_the_array_functions_numbers():
+    rng = np.random.default_rng(17)
+    for _ in range(30):
+        data = sparse_linear(rng, rng).data
+        freeze(data)
+        answer = entries.conditional(data, 0.1, 0, **KNOWN)
+        table = selective.polyhedral(data.X, data.y, sigma=1)
+        found = answer.target.arguments[0], answer.lower, answer.upper, answer.estimate, answer.se
+        assert np.array_equal(found, table[["variable", "lower", "upper", "estimate", "sd"]].T)
+
+
+@pytest.mark.parametrize("entry", [entries.conditional, entries.splitting, entries.scheffe])
+@pytest.mark.parametrize("fault", ["X", "y", "duplicate"])
+def test_entries_do_not_answer_for_bad_data(entry, fault):
+    X = np.random.default_rng(18).standard_normal((30, 4))
+    y = 3 * X[:, 0]
+    if fault == "duplicate":
+        X[:, 3] = X[:, 0]
+    else:
+        (X if fault == "X" else y)[2] = np.nan
+    data = simstudy.Regression(X, y)
+    freeze(data)
+    with pytest.raises(ValueError, match=r"finite|duplicate"):
+        entry(data, 0.1, 0, **KNOWN)
+
+
+def test_the_guarantee_is_exact_only_for_gaussian_noise_of_known_size():
+    data = lasso_null(np.random.default_rng(19)).data
+
+    def guarantee(**options):
+        return entries.conditional(data, 0.1, 0, **KNOWN | options).guarantee
+
+    assert guarantee() == guarantee(sigma=1.0) == simstudy.Guarantee(0.9, 0.9, exact=True)
+    for doubt in (
+        {"sigma": 2.0},
+        {"sigma": "estimate"},
+        {"known_sigma": None},
+        {"known_gaussian_noise": False},
+    ):
+        assert not guarantee(**doubt).exact
+    assert guarantee(penalty="cv") is None
+
+
+@pytest.mark.calibration
+def test_logistic_methods_cover_their_own_targets_under_signal():
+    methods = [*EXACT[:-1], "pairs", "pairs_bootstrap", "probit_target"]
+    shape = {"n": 1000, "p": 8, "signals": 4, "strength": 4.0, "design": "ar1", "base_rate": 0.6}
+    summary = run("sparse_logistic", methods, 3000, shape, intercept=True).summary
+    assert (summary.verdict == "consistent").all(), summary
+
+
+WIDE, COIN = {"n": 500, "p": 50}, {"base_rate": 0.6}
+HETEROSCEDASTIC = {"n": 500, "p": 10, "signals": 0, "heteroscedasticity": 1.0}
+LONG_RUNS = {
+    "naive": ("lasso_null", "naive", {}, {"alpha": 0.05}),
+    "poly_100_20": ("lasso_null", "polyhedral", {}, {}),
+    "logistic_null": ("sparse_logistic", "polyhedral", {}, {}),
+    "logistic_intercept": ("sparse_logistic", "polyhedral", COIN, {"intercept": True}),
+    "rosi_gauss_pearson": ("lasso_null", "full_model", WIDE, {"sigma": "estimate"}),
+    "rosi_gauss_known": ("lasso_null", "full_model", WIDE, {}),
+    "rosi_logistic_pearson": (
+        "sparse_logistic",
+        "full_model",
+        COIN,
+        {"intercept": True, "sigma": "estimate"},
+    ),
+    "rosi_logistic_known": ("sparse_logistic", "full_model", COIN, {"intercept": True}),
+    "hetero_parametric": ("sparse_linear", "polyhedral", HETEROSCEDASTIC, {}),
+    "hetero_sandwich": ("sparse_linear", "pairs", HETEROSCEDASTIC, {}),
+}
+
+
+@pytest.mark.calibration
+@pytest.mark.parametrize("name", LONG_RUNS)
+def test_long_runs_agree_and_never_fail(name):
+    path = Path(__file__).parents[1] / "reference" / "lasso" / "long_run.json"
+    scenario, method, shape, settings = LONG_RUNS[name]
+    intervals = run(scenario, [method], 100_000, shape, **settings).intervals(0)
+    assert np.isfinite(intervals.to_numpy()).all() and not intervals.truth.any()
+    columns = (
+        intervals[name].to_numpy() for name in ("replication", "lower", "upper", "estimate", "se")
+    )
+    agree_with_long_run(json.loads(path.read_text())[name], 100_000, *columns)
