@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import ndtri
 
 from simstudy.methods import selective
+from simstudy.report.worked_example import lecture_data
 
 FUNCTIONS = {
     "polyhedral": selective.polyhedral,
@@ -52,7 +53,7 @@ def exact_case(case):
 
 
 def lecture(case):
-    data = np.loadtxt(case["path"].parent / case["data"], delimiter=",", skiprows=1)
+    data = lecture_data().to_numpy()
     X, y = data[:, :-1], data[:, -1]
     _lecture_naive(case["naive"], X, y)
     for part in (case["polyhedral"], case["intercept"], *case["not_in_the_lecture"].values()):

@@ -188,7 +188,7 @@ def test_the_bootstrap_is_the_lemma_on_resampled_refits(family):
     X, y, weights = problem(np.random.default_rng(10), family, n=100)
     options = {"penalty": 1.5, "penalty_scale": "sum", "weights": weights, "family": family}
     table = selective.pairs(X, y, covariance="bootstrap", resamples=200, rng=0, **options)
-    X, y = as_least_squares(X, y, weights, family)
+    X, y = as_least_squares(X, y, 1.5 * weights, family)
     coef, score, active, *_ = solve(X, y, 1.5 * weights)
     others, draws = np.delete(np.arange(7), active), []
     assert len(others)
