@@ -1,4 +1,4 @@
 _target_: sklearn.ensemble.RandomForestClassifier
-min_samples_leaf: 5
+min_samples_leaf: 20
 _about_:
   summary: Random forest classifier of 100 trees.

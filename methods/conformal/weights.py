@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from simstudy.arrays import FloatArray, IntArray, as_vector
 from simstudy.data.regression import Prediction
 from simstudy.sharing import shared
+from simstudy.streams import stream
 
-from ..learners.base import LearnerLike
-from ..learners.classifiers import fit_classifier, predict_odds
+from ..learners.base import Learner, LearnerLike, as_learner
+from ..learners.classifiers import Logistic, fit_classifier, predict_odds
 
 LikelihoodRatio = Callable[[FloatArray], FloatArray]
 
@@ -34,15 +35,28 @@ def true_weights(ratio: LikelihoodRatio, data: Prediction, exact: bool = True) -
 
 
 def estimated_weights(classifier: LearnerLike, data: Prediction, seed: int) -> Weights:
-    """The odds of being a test point, from a classifier of test points against labelled rows."""
-    X, is_test = _stacked(data.X, data.X_test)
-    odds = predict_odds(fit_classifier(classifier, X, is_test, seed, "weights"), X)
+    """The odds of being a test point, from a classifier of test points against labelled rows.
+
+    Any classifier but `Logistic` is cross-fitted on two halves. A flexible one recognises the test
+    points that it was fitted to, and their inflated odds would make most intervals infinite.
+    """
+    odds = _odds(as_learner(classifier, "classifier"), data.X, data.X_test, seed)
     return Weights(odds[: len(data.X)], odds[len(data.X) :], exact=False)
 
 
 @shared
-def _stacked(X: FloatArray, X_test: FloatArray) -> tuple[FloatArray, FloatArray]:
-    return np.concatenate([X, X_test]), np.repeat([0.0, 1.0], [len(X), len(X_test)])
+def _odds(classifier: Learner, X: FloatArray, X_test: FloatArray, seed: int) -> FloatArray:
+    points, is_test = np.concatenate([X, X_test]), np.repeat([0.0, 1.0], [len(X), len(X_test)])
+    if isinstance(classifier, Logistic):
+        return predict_odds(fit_classifier(classifier, points, is_test, seed, "weights"), points)
+    rng = stream(seed, "weight halves")
+    halves = np.concatenate([rng.permutation(len(X)), rng.permutation(len(X_test))]) % 2
+    odds = np.empty(len(points))
+    for half in 0, 1:
+        seen = halves != half
+        model = fit_classifier(classifier, points[seen], is_test[seen], seed, f"weights/{half}")
+        odds[~seen] = predict_odds(model, points[~seen])
+    return odds
 
 
 def checked_weights(

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.ensemble import RandomForestClassifier
 
 from simstudy.methods import conformal
 from simstudy.methods.conformal.scores import Band
@@ -124,6 +125,14 @@ def test_bad_input_is_named(function):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         unit_weights(*sample(), **options)
+
+
+def test_a_classifier_that_memorises_does_not_inflate_the_test_weights():
+    X, y, _ = sample(1000)
+    forest = RandomForestClassifier(20)
+    sets = conformal.weighted_conformal(X[:700], y[:700], X[700:], weight_learner=forest, rng=1)
+    assert np.isinf(sets.upper).mean() < 0.05
+    assert not sets.guarantee.exact
 
 
 def test_negative_weights_are_named():
