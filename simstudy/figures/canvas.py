@@ -13,7 +13,17 @@ import pandas as pd
 
 from simstudy.errors import StudyError
 from simstudy.figures.scales import inches_of
-from simstudy.figures.style import FONT_SIZE, GUIDE, SMALL, WIDTHS, Look, journal_style, literal
+from simstudy.figures.style import (
+    FONT_SIZE,
+    GUIDE,
+    SMALL,
+    SPACING,
+    WIDTHS,
+    Keywords,
+    Look,
+    journal_style,
+    literal,
+)
 from simstudy.figures.view import View
 
 if TYPE_CHECKING:
@@ -47,7 +57,7 @@ class Canvas:
     axes: list["Axes"]
     columns: int
     is_ours: bool
-    entries: dict[str, dict[str, Any]] = field(default_factory=dict)
+    entries: dict[str, Keywords] = field(default_factory=dict)
 
     def panels(self, data: pd.DataFrame) -> Iterator[tuple["Axes", pd.DataFrame]]:
         for number, ax in enumerate(self.axes):
@@ -66,7 +76,7 @@ class Canvas:
             named = {view.series_name(key): look.line(**changes) for key, look in looks}
             self.entries = named | self.entries
 
-    def guide(self, text: str, **changes: Any) -> dict[str, Any]:
+    def guide(self, text: str, **changes: Any) -> Keywords:
         """The keywords of a line that is not a series. It joins the legend."""
         line = {"color": GUIDE, "linewidth": 0.7, "linestyle": (0, (3, 2)), "zorder": 1.8}
         return self.entries.setdefault(text, line | changes)
@@ -74,7 +84,7 @@ class Canvas:
     def remark(self, ax: "Axes", text: str, across: float, up: float) -> None:
         """Small text at these shares of the panel's width and height, kept clear of its sides."""
         side = "left" if across < 0.2 else "right" if across > 0.8 else "center"
-        look: dict[str, Any] = {"fontsize": SMALL - 1, "color": GUIDE, "in_layout": False}
+        look: Keywords = {"fontsize": SMALL - 1, "color": GUIDE, "in_layout": False}
         look["bbox"] = {"facecolor": "white", "linewidth": 0, "pad": 0.3}
         place = float(np.clip(across, 0.02, 0.98)), up
         ax.text(*place, literal(text), transform=ax.transAxes, ha=side, zorder=2, **look)
@@ -85,13 +95,18 @@ class Canvas:
         """With `own_y`, every panel keeps its tick labels."""
         layout = self.view.layout
         size = inches_of(self.axes[0])
-        for at, (ax, title) in enumerate(zip(self.axes, self.view.titles(), strict=True)):
+        titles = _titles(self.view.titles(), size[0])
+        for at, (ax, title) in enumerate(zip(self.axes, titles, strict=True)):
             if title:
-                ax.set_title(_title(title, size[0]), fontsize=FONT_SIZE - (self.columns > 2))
+                ax.set_title(title, fontsize=FONT_SIZE - (self.columns > 2), linespacing=SPACING)
             if not self.is_ours or at + self.columns >= len(self.axes):
-                ax.set_xlabel(wrapped(layout.x_label or x_label, size[0] + 0.2))
+                ax.set_xlabel(
+                    wrapped(layout.x_label or x_label, size[0] + 0.2), linespacing=SPACING
+                )
             if not self.is_ours or at % self.columns == 0:
-                ax.set_ylabel(wrapped(layout.y_label or y_label, size[1] + 0.2))
+                ax.set_ylabel(
+                    wrapped(layout.y_label or y_label, size[1] + 0.2), linespacing=SPACING
+                )
             elif layout.share_y and not own_y:
                 ax.tick_params(labelleft=False)
         self._add_legend()
@@ -107,7 +122,7 @@ class Canvas:
             return
         handles = [Line2D([], [], **line) for line in self.entries.values()]
         texts = [textwrap.fill(text, LONGEST_LABEL) for text in self.entries]
-        look: dict[str, Any] = {"frameon": False, "columnspacing": 1.2, "handletextpad": 0.5}
+        look: Keywords = {"frameon": False, "columnspacing": 1.2, "handletextpad": 0.5}
         # Some versions of matplotlib drop a label that begins with an underscore.
         blanks = ["-"] * len(texts)
         if self.is_ours:
@@ -125,7 +140,7 @@ class Canvas:
         if not self.view.notes:
             return
         text = wrapped(" ".join(self.view.notes).replace("`", "'"), self.figure.get_figwidth())
-        look: dict[str, Any] = {"fontsize": SMALL, "color": GUIDE}
+        look: Keywords = {"fontsize": SMALL, "color": GUIDE, "linespacing": SPACING}
         if self.is_ours:
             self.figure.supxlabel(text, **look)
             self._grow(text.count("\n") + 1)
@@ -162,7 +177,7 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Ite
     width = WIDTHS[asked] if isinstance(asked, str) else asked
     columns = _columns(view, count, max(int(width / (2.1 if lines else 1.7)), 1))
     rows = math.ceil(count / columns)
-    each = max(np.clip(0.72 * width / columns, 1.6, 2.5), height)
+    each = max(np.clip(0.72 * width / columns, 1.6, 2.5 if rows == 1 else 1.9), height)
     each = 0.4 + 0.27 * max(lines, 2) if lines else each
     total = view.layout.height or rows * (each + 0.13 * bool(view.panels)) + 0.15
     with journal_style():
@@ -176,9 +191,12 @@ def wrapped(text: str, inches: float) -> str:
     return literal(textwrap.fill(text, max(int(inches / (FONT_SIZE * CHARACTER)), 12)))
 
 
-def _title(parts: list[str], inches: float) -> str:
-    joined = wrapped(", ".join(parts), inches)
-    return "\n".join(wrapped(part, inches) for part in parts) if "\n" in joined else joined
+def _titles(titles: list[list[str]], inches: float) -> list[str]:
+    """Each on one line if they all fit, or else with a line for each key."""
+    joined = [wrapped(", ".join(parts), inches) for parts in titles]
+    if not any("\n" in text for text in joined):
+        return joined
+    return ["\n".join(wrapped(part, inches) for part in parts) for parts in titles]
 
 
 def _columns(view: View, count: int, most: int) -> int:

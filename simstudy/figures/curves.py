@@ -23,7 +23,7 @@ BAND = "with simultaneous 95% bands that allow for dependence within a replicati
 
 def pivots(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
     """The distribution function of the pivots, which is the diagonal if they are uniform."""
-    view, data = _pivot_table(results, {"limits": (-0.02, 1.02)} | layout)
+    view, data = _pivot_table(results, {"limits": (-0.04, 1.04)} | layout)
     caption = f"The distribution function of the pivots, {BAND}"
     quantity = Quantity("P(pivot \N{LESS-THAN OR EQUAL TO} t)", caption, "Uniform")
     return _draw_curves(view, ax, data.assign(reference=data["t"]), "t", "t", quantity)

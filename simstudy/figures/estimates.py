@@ -99,7 +99,7 @@ def guide_along(
         for _, bound in part[["guarantee_low", "guarantee_high"]].items():
             if bound.notna().any():
                 line = canvas.guide("Guarantee", linestyle=(0, (1, 1.5)), linewidth=0.9)
-                ax.plot(part[x].map(places), bound, **line | {"color": look.colour})
+                ax.plot(part[x].map(places), bound, **dict(line, color=look.colour))
 
 
 def _guide_list(

@@ -72,12 +72,12 @@ def has_example(arrays: Example) -> bool:
     """Whether these are limits for several outcomes, and small enough to have been stored."""
     if "truth.y" not in arrays and str(arrays.get("kind")) not in ("PredictionSets", "Bands"):
         return False
-    limits = [arrays.get(f"answer.{end}") for end in ("lower", "upper")]
+    limits = [arrays.get(f"answer.{end}", ()) for end in ("lower", "upper")]
     return all(np.size(part) > 1 for part in [*limits, _outcomes(arrays)])
 
 
 def _outcomes(arrays: Example) -> Any:
-    return arrays.get("truth.y", arrays.get("truth"))
+    return arrays.get("truth.y", arrays.get("truth", ()))
 
 
 def _sets(arrays: Example, feature: int | None) -> tuple[str, pd.DataFrame]:

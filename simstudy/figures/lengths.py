@@ -29,7 +29,11 @@ def length(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
     data = view.keys().assign(**{new: view.rows[f"length_{q}"] for q, new in COLUMNS.items()})
     data["infinite_share"] = view.rows["infinite_share"]
     data["remark"] = [f"{100 * s:.3g}% infinite" if s > 0 else "" for s in data["infinite_share"]]
-    caption = f"Length: {SPREAD} Prediction sets count once per replication, by their mean length."
+    if view.x != view.layout.colour and (most := data["infinite_share"].max()) > 0:
+        view.notes.append(f"In the worst cell {100 * most:.3g}% of intervals are infinite.")
+    caption = f"Length: {SPREAD}"
+    if "fcr" not in view.rows:
+        caption += " Each replication counts once, by the mean length of its sets."
     return draw_estimates(view, ax, data, Quantity(view.words.heading("length"), caption, log=None))
 
 
@@ -48,6 +52,8 @@ def relative_length(
     def ratio(row: int) -> pd.DataFrame:
         own, other = (_mean_lengths(source, at) for at in (row, bases[stored[row].cell]))
         own, other = own.align(other, join="inner")
+        if own.empty:
+            return pd.DataFrame({"value": [np.nan]})
         found = median_interval((own / other).mask(own == other, 1).to_numpy())
         return pd.DataFrame([found], columns=["value", "low", "high"])
 

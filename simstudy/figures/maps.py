@@ -11,7 +11,7 @@ from simstudy.figures.estimates import estimates_of, keep_measure
 from simstudy.figures.marks import draw_dots, mark_beyond, scaled_panels, segments
 from simstudy.figures.options import require_known
 from simstudy.figures.scales import DIGIT, Scale, inches_of
-from simstudy.figures.style import SMALL, Look, literal
+from simstudy.figures.style import SMALL, Keywords, Look, literal
 from simstudy.figures.view import View, is_numeric
 
 if TYPE_CHECKING:
@@ -54,7 +54,9 @@ def heatmap(
             mesh = _draw_grid(canvas, panel, grid, colours)
         ends = (shades < mesh.norm.vmin).any(), (shades > mesh.norm.vmax).any()
         extend = ("neither", "min", "max", "both")[ends[0] + 2 * ends[1]]
-        canvas.figure.colorbar(mesh, ax=canvas.axes, label=literal(label), aspect=30, extend=extend)
+        bar = canvas.figure.colorbar(mesh, ax=canvas.axes, label=literal(label), extend=extend)
+        if measure.endswith("coverage") and mesh.norm.vmin < 1 < mesh.norm.vmax:
+            bar.ax.set_ylim(top=1)
         keys = [view.words.heading(key) for key in (view.x, y)]
         caption = f"{label} by {view.words.name(view.x)} and {view.words.name(y)}."
         return canvas.finish(data, f"{caption} Grey cells have no result.", *keys)
@@ -113,8 +115,8 @@ def _draw_path(
         bars = segments(y, *(across.clamped(data[f"against_{end}"]) for end in ("low", "high")))
         ax.plot(*bars[::-1], color=look.colour, linewidth=0.9)
     if len(data) > 1:
-        hollow = {"markerfacecolor": "white", "markeredgecolor": look.colour, "zorder": 2.5}
-        ax.plot(x[:1], y[:1], **line | hollow | {"markeredgewidth": 0.9})
+        hollow = dict(line, markerfacecolor="white", markeredgecolor=look.colour, zorder=2.5)
+        ax.plot(x[:1], y[:1], **dict(hollow, markeredgewidth=0.9))
     mark_beyond(canvas, ax, y, data[["against_value"]], across, line, sideways=True)
 
 
@@ -163,7 +165,7 @@ def _draw_grid(canvas: Canvas, ax: "Axes", grid: pd.DataFrame, colours: dict[str
     if len(values) <= MOST_WRITTEN and values.shape[1] * 0.26 <= room:
         for (line, column), value in np.ndenumerate(values):
             is_dark = sum(colours["cmap"](norm(shades[line, column]))[:3]) < 1.4
-            look = {"color": "white" if is_dark else "black", "fontsize": SMALL - 1.5}
+            look: Keywords = {"color": "white" if is_dark else "black", "fontsize": SMALL - 1.5}
             text = "" if np.isnan(value) else f"{value:.3f}" if abs(value) < 2 else f"{value:.3g}"
             text = text.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}")
             ax.text(

@@ -12,7 +12,7 @@ import pandas as pd
 
 from simstudy.figures.canvas import Canvas, wrapped
 from simstudy.figures.scales import DIGIT, Scale, inches_of
-from simstudy.figures.style import GUIDE, Look
+from simstudy.figures.style import GUIDE, SPACING, Keywords, Look
 from simstudy.figures.view import is_numeric
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> N
         places = np.full(len(part), place)
         draw_dots(canvas, ax, places, part, scale, look.line(linestyle=""), sideways=True)
     names = [wrapped(view.series_name(value), 1.7) for value, *_ in series]
-    ax.set_yticks(range(len(series)), names)
+    ax.set_yticks(range(len(series)), names, linespacing=SPACING)
     ax.set_ylim(len(series) - 0.55, -0.7)
     ax.tick_params(axis="y", length=0)
     scale.apply(ax, "x")
@@ -61,7 +61,7 @@ def place_along(
     texts = [canvas.view.words.value(str(x.name), value) for value in values]
     inches = inches_of(ax)[0] / len(values)
     is_crowded = max(map(len, texts)) * DIGIT > inches
-    turned: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    turned: Keywords = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(
         range(len(values)), [wrapped(t, 1.7) for t in texts], **turned if is_crowded else {}
     )
@@ -84,7 +84,7 @@ def draw_series(
         part = part.sort_values(x) if is_ordered else part
         at = part[x].map(places).to_numpy(np.float64)
         if is_ordered and len(places) > MOST_DOTS:
-            draw_curve(canvas, ax, at, part, scale, staggered(look, turn / len(series), len(at)))
+            _draw_curve(canvas, ax, at, part, scale, look, turn / len(series))
             continue
         shift = step * (turn - (len(series) - 1) / 2)
         moved = offset_copy(ax.transData, canvas.figure, shift, 0, units="points")
@@ -94,18 +94,18 @@ def draw_series(
     canvas.name_series(**{} if is_ordered else {"linestyle": ""})
 
 
-def staggered(look: Look, phase: float, points: int) -> dict[str, Any]:
-    gap = max(points // MARKERS_PER_CURVE, 1)
-    return look.line(markevery=(int(phase * gap), gap))
-
-
-def draw_curve(
-    canvas: Canvas, ax: "Axes", at: Any, data: pd.DataFrame, scale: Scale, line: dict[str, Any]
+def _draw_curve(
+    canvas: Canvas, ax: "Axes", at: Any, data: pd.DataFrame, scale: Scale, look: Look, phase: float
 ) -> None:
+    view = canvas.view
+    # Many bands together would make a dark blot.
+    shade = 0.16 if view.layout.colour in view.panels else min(0.16, 0.5 / len(view.looks()))
     for low, high in BARS:
         if low in data:
             ends = scale.clamped(data[low]), scale.clamped(data[high])
-            ax.fill_between(at, *ends, color=line["color"], alpha=0.16, linewidth=0)
+            ax.fill_between(at, *ends, color=look.colour, alpha=shade, linewidth=0)
+    gap = max(len(at) // MARKERS_PER_CURVE, 1)
+    line = look.line(markevery=(int(phase * gap), gap))
     ax.plot(at, _inside(data["value"], scale), **line)
     mark_beyond(canvas, ax, at, data[["value"]], scale, line)
 
@@ -116,7 +116,7 @@ def draw_dots(
     at: Any,
     data: pd.DataFrame,
     scale: Scale,
-    line: dict[str, Any],
+    line: Keywords,
     *,
     sideways: bool = False,
 ) -> None:
@@ -145,7 +145,7 @@ def mark_beyond(
     at: Any,
     data: pd.DataFrame,
     scale: Scale,
-    line: dict[str, Any],
+    line: Keywords,
     sideways: bool = False,
 ) -> None:
     """A triangle at the edge: filled for an infinite value, and hollow for one off the scale.
@@ -161,7 +161,7 @@ def mark_beyond(
             places = np.asarray(at)[(beyond & kind(values)).any(axis=1)]
             if not len(places):
                 continue
-            look = {"linestyle": "", "markersize": 4, "markeredgewidth": 0.6, "zorder": 3}
+            look: Keywords = {"linestyle": "", "markersize": 4, "markeredgewidth": 0.6, "zorder": 3}
             look |= {"markerfacecolor": "white"} if kind is np.isfinite else {}
             canvas.entries.setdefault(text, look | {"color": GUIDE, "marker": heads[1]})
             points = (places, np.full(len(places), edge))[:: -1 if sideways else 1]

@@ -11,7 +11,7 @@ from simstudy.figures.estimates import nominal
 from simstudy.figures.marks import mark_beyond, segments
 from simstudy.figures.options import require_known
 from simstudy.figures.scales import Scale
-from simstudy.figures.style import GUIDE, Look
+from simstudy.figures.style import GUIDE, Keywords, Look
 from simstudy.figures.view import View
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def _zipped(intervals: pd.DataFrame) -> pd.DataFrame:
 
 
 def _draw_zip(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
-    missed = {"color": "black", "linestyle": "-", "linewidth": 0.8}
+    missed: Keywords = {"color": "black", "linestyle": "-", "linewidth": 0.8}
     for covered, part in data.groupby("covered"):
         line = missed | {"color": look.colour, "alpha": 0.6}
         line = line if covered else canvas.guide("Misses the truth", **missed)

@@ -117,7 +117,7 @@ class Scale:
 
 def inches_of(ax: "Axes") -> FloatArray:
     """A panel's width and height, roughly, since the layout is worked out last."""
-    return ax.bbox.size / ax.figure.dpi
+    return np.array(ax.bbox.size) / ax.figure.dpi
 
 
 def _tick(value: float, place: Any = None) -> str:

@@ -7,6 +7,7 @@ WIDTHS = {"single": 3.4, "double": 7.0}
 DPI = 200
 FONT_SIZE = 9
 SMALL = 8
+SPACING = 1.1
 GUIDE = "#444444"
 
 # Okabe and Ito's colours, then Tol's, ordered so that neighbours also differ in lightness.
@@ -23,7 +24,7 @@ JOURNAL = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": FONT_SIZE,
     "axes.titlesize": FONT_SIZE,
-    "axes.titlepad": 4,
+    "axes.titlepad": 5,
     "axes.titley": 1.0,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
@@ -40,6 +41,9 @@ JOURNAL = {
 }
 
 
+Keywords = dict[str, Any]
+
+
 class Look(NamedTuple):
     colour: str
     marker: Any
@@ -47,9 +51,10 @@ class Look(NamedTuple):
 
     @classmethod
     def at(cls, place: int) -> "Look":
-        return cls(*(choices[place % len(choices)] for choices in (COLOURS, MARKERS, DASHES)))
+        cycles: list[Any] = [COLOURS, MARKERS, DASHES]
+        return cls(*(cycle[place % len(cycle)] for cycle in cycles))
 
-    def line(self, **changes: Any) -> dict[str, Any]:
+    def line(self, **changes: Any) -> Keywords:
         """The keywords of `Axes.plot`."""
         size = {"*": 6, "X": 5, "P": 5, "D": 3.4, "s": 3.6, "o": 4}.get(self.marker, 4.8)
         return {

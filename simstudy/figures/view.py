@@ -62,7 +62,12 @@ class View:
         methods = self.rows["method"][list(wanted)]
         if methods.empty:
             raise StudyError(f"these results have no {what}")
-        self.rows = self.rows[self.rows["method"].isin(methods)]
+        is_kept = self.rows["method"].isin(methods)
+        dropped, self.rows = self.rows[~is_kept], self.rows[is_kept]
+        broken = (dropped["failed"] == dropped["replications"]).groupby(dropped["method"]).all()
+        if broken.any():
+            names = ", ".join(self.words.value("method", name) for name in broken.index[broken])
+            self.notes.append(f"No results from {names}.")
 
     def varying(self) -> list[str]:
         """The independent swept keys that take several values here."""
@@ -104,7 +109,7 @@ class View:
         wanted = max(most * count // total, 1)
         rows = self.rows[np.isin(cells, np.linspace(0, count - 1, wanted).round())]
         rows = rows.assign(panel=_numbered(rows, self.panels))
-        self.rows = rows[rows["panel"] < max(most, MOST_PANELS)]
+        self.rows = rows[rows["panel"] < (self.layout.max_panels or MOST_PANELS)]
         shown = self.rows["panel"].nunique()
         if shown < total:
             self.notes.append(f"{shown} of {total} panels are shown; `where` picks others.")

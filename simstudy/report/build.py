@@ -29,11 +29,15 @@ def write_report(results: "Results", output: str | Path | None = None) -> Path:
     path = results.path if output is None else Path(output).expanduser()
     if path is None:
         raise StudyError("these results are in memory; give report() a folder to write to")
+    for name in ("figures", "tables"):
+        if output is None and (path / name).is_symlink():
+            raise StudyError(
+                f"{path / name} is a link, which may lead out of the folder; remove it"
+            )
     folder, view = Folder(path), View.of(results, {})
     attempts = list(report_figures(results, list(FORMATS)))
     figures = [each for each in attempts if isinstance(each, Drawn)]
     tables = _tables(view)
-    _clear(folder, is_ours=output is None)
     for figure in figures:
         for suffix, content in figure.files.items():
             folder.write(f"figures/{figure.name}.{suffix}", content)
@@ -89,15 +93,6 @@ def _tables(view: View) -> dict[str, list[Column]]:
     if found := comparisons(results):
         tables["published"] = comparison_columns(found)
     return tables
-
-
-def _clear(folder: Folder, is_ours: bool) -> None:
-    """Old figures go from a results folder, and with them any link that leads out of it."""
-    for name in ("figures", "tables") if is_ours else ():
-        try:
-            folder.remove(name)
-        except OSError as error:
-            raise StudyError(f"cannot replace {folder.path / name}: {error.strerror}") from None
 
 
 def _incidents(results: "Results", table: Any) -> list[dict[str, Any]]:

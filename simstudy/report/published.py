@@ -33,7 +33,9 @@ class Comparison:
         errors = [e for e in (self.published.se, self.error) if e is not None and math.isfinite(e)]
         if not errors or math.isnan(self.value):
             return math.nan
-        decimals = len(np.format_float_positional(self.published.value).partition(".")[2])
+        # A number has lost its trailing zeros, and 0.900 must not pass for 0.9 give or take 0.05.
+        given = (self.published.value, self.published.se or 0)
+        decimals = max(2, *(len(np.format_float_positional(x).partition(".")[2]) for x in given))
         gap = max(abs(self.value - self.published.value) - 0.5 * 10**-decimals, 0)
         joint = math.hypot(*errors)
         return gap / joint if joint else math.inf if gap else 0

@@ -18,7 +18,7 @@ from simstudy.report.formats import Column
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PENALTY = {"penalty": 15.0, "penalty_scale": "sum"}
+PENALTY: dict[str, Any] = {"penalty": 15.0, "penalty_scale": "sum"}
 # What Taylor (2020) prints for variables 2 and 20: the quantity, our table, its column, the texts.
 PRINTED = (
     ("LASSO coefficient", "polyhedral", "lasso", "-0.01205666", "-0.11651073"),
@@ -60,7 +60,8 @@ def worked_example() -> WorkedExample:
 
 def lecture_data() -> pd.DataFrame:
     with (resources.files("simstudy.report") / "lecture.csv").open() as file:
-        return pd.read_csv(file, float_precision="round_trip")
+        # Some versions of pandas do not read every double exactly.
+        return pd.DataFrame(np.genfromtxt(file, delimiter=",", names=True))
 
 
 def _compared(tables: dict[str, pd.DataFrame]) -> list[Column]:
