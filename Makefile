@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The tests start many interpreters, and each would otherwise compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint calibrate bench reproduce
 
 run: .venv/installed
@@ -20,6 +23,7 @@ calibrate: .venv/installed
 bench: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.commands
 
 reproduce: .venv/installed
 	$(BIN)/simstudy reproduce

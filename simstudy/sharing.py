@@ -53,14 +53,20 @@ def shared(function: F) -> F:
                 result = function(*arguments)
             finally:
                 current.counts = counts
+                _charge(charged)
             freeze(result)
             # Holding the arguments stops their identities from being reused.
-            entry = results[key] = (result, charged, arguments)
-        for name, amount in entry[1].items():
-            count(name, amount)
+            results[key] = (result, charged, arguments)
+            return result
+        _charge(entry[1])
         return entry[0]
 
     return cast(F, once)
+
+
+def _charge(counts: dict[str, int]) -> None:
+    for name, amount in counts.items():
+        count(name, amount)
 
 
 def _key(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:

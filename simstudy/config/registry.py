@@ -20,7 +20,7 @@ from simstudy.config.catalogue import Catalogue, yaml_problem
 from simstudy.errors import StudyError
 
 ROOT = "simstudy_root"
-NO_CHOICES = [{"scenario": None}, {"methods": []}, {"runner": "local"}, {"study": None}]
+NO_CHOICES = [{"scenario": None}, {"methods": []}, {"runner": "local"}]
 
 
 class Registry:
@@ -43,15 +43,12 @@ class Registry:
 
     def _study(self, study: str | None, scenario: str | None) -> tuple[dict[str, Any], str | None]:
         """A study's config, with `scenario` for its own if given, and the scenario's name."""
-        choices = {"study": study, "scenario": scenario}
-        for group, name in choices.items():
+        for group, name in (("study", study), ("scenario", scenario)):
             if name is not None:
                 self.catalogue.require(group, name)
-        overrides = [f"{group}='{name}'" for group, name in choices.items() if name is not None]
-        config, chosen = self._compose([*NO_CHOICES], overrides)
-        if "study" in config:
-            path = self.catalogue.require("study", study)
-            raise StudyError(f"{path} must begin with the line '# @package _global_'")
+        # Placed at the top level from here, a study needs no `# @package _global_` line.
+        defaults = [*NO_CHOICES, {"study@_global_": study}]
+        config, chosen = self._compose(defaults, [f"scenario='{scenario}'"] if scenario else [])
         return config, chosen.get("scenario")
 
     def _entry(self, group: str, name: str) -> dict[str, Any]:

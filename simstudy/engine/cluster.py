@@ -40,6 +40,8 @@ class DaskPool:
             raise StudyError(f"cannot reach runner.address={address}: {error}") from None
         self._stack.enter_context(self._client)
         self._executor = self._client.get_executor(pure=False)
+        self._stack.callback(self._client.run, _release, self._run, on_error="ignore")
+        self._stack.callback(self._executor.shutdown, wait=False)
 
     def size(self) -> int:
         """Asked again and again, as a queue may grant workers late."""
@@ -49,9 +51,7 @@ class DaskPool:
         return self._executor.submit(_guarded, self._run, self._settings, task, *arguments)
 
     def close(self) -> None:
-        with self._stack:
-            self._executor.shutdown(wait=False)
-            self._client.run(_release, self._run, on_error="ignore")
+        self._stack.close()
 
 
 def local_cluster(workers: int) -> Any:

@@ -92,4 +92,8 @@ def open_session(
     with contextlib.closing(open_pool(request.options)) as pool:
         plan = make_plan(request, registry, bare_names=bare_names)
         dispatcher = Dispatcher(plan, pool, share=request.options.share)
+        if request.options.figures:
+            from simstudy.figures.requests import check_figures
+
+            check_figures(request.options.figures)
         yield Session(plan, request.options, dispatcher)

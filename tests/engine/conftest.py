@@ -42,7 +42,6 @@ def noisy(data, alpha, rng, width: float = 1.0):
     return simstudy.Intervals(centre - width, centre + width)
 """
 STUDY = """
-# @package _global_
 defaults:
   - override /scenario: normal
   - override /methods: [z, noisy]
@@ -84,7 +83,7 @@ class Project:
         return (self.folder / output / "summary.csv").read_text()
 
     def summary(self, output):
-        return pd.read_csv(self.folder / output / "summary.csv", float_precision="round_trip")
+        return pd.read_csv(self.folder / output / "summary.csv")
 
     def parts(self, output):
         return set((self.folder / output).glob("replications/*/*.parquet"))

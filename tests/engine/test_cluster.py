@@ -25,7 +25,7 @@ import ctypes
 import simstudy
 
 def crashing(data, alpha):
-    if data[0] > 6:
+    if data[0] > 5.8:
         ctypes.string_at(0)
     return simstudy.Intervals(0.0, 9.0)
 """

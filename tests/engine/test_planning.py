@@ -202,7 +202,7 @@ def test_bad_overrides_get_one_line(plan, words, message):
         ("scenario: {m: 5}\n", "unknown key 'scenario.m'"),
         ("sweep: {scenario.m: [1, 2]}\n", "unknown key 'scenario.m'"),
         ("methods: {nosy: {width: 1}}\n", "did you mean 'noisy'"),
-        ("replications: 5\n", "line 7: found duplicate key replications"),
+        ("replications: 5\n", "line 6: found duplicate key replications"),
         ("scenario:\n\tn: 5\n", "indent with spaces"),
         ("expect: [{method: z, off: [pivots]}]\n", "expect"),
         ("expect: [{method: nosy}]\n", "did you mean 'noisy'"),

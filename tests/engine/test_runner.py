@@ -208,3 +208,17 @@ def test_nothing_is_written_without_an_output_and_load_gives_the_same(tmp_path, 
     pd.testing.assert_frame_equal(in_memory.summary, loaded.summary, check_exact=True)
     assert list(pd.read_csv("out/summary.csv").columns) == list(loaded.summary.columns)
     np.testing.assert_array_equal(loaded.example(0)["data"], in_memory.replay(0, 0).data)
+
+
+def test_a_shared_call_that_raises_is_still_counted():
+    @simstudy.shared
+    def failing_fit(data):
+        simstudy.count("fits")
+        raise ValueError
+
+    def method(data, alpha):
+        with pytest.raises(ValueError):
+            failing_fit(data)
+        return Intervals(0.0, 1.0)
+
+    assert simstudy.run(normal, method, replications=5, workers=1).summary["fits"].item() == 1

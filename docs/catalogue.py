@@ -1,0 +1,38 @@
+"""Write catalogue.md from the registry: `python docs/catalogue.py`."""
+
+from pathlib import Path
+
+from simstudy.config.catalogue import Catalogue
+from simstudy.config.documentation import parameters_of
+
+SECTIONS = {
+    "study": "Studies",
+    "scenario": "Scenarios",
+    "methods": "Methods",
+    "learner": "Learners",
+}
+PAGE = Path(__file__).with_name("catalogue.md")
+
+
+def entry(catalogue: Catalogue, group: str, name: str) -> str:
+    about = catalogue.about(group, name)
+    facts = {
+        key.capitalize(): about.get(key, "").replace("<", "\\<").replace("*", "\\*")
+        for key in ("summary", "guarantee", "assumptions", "source")
+    }
+    facts["Parameters"] = ", ".join(f"`{each}`" for each in parameters_of(catalogue, group, name))
+    headline = f"- **`{name}`**: {facts.pop('Summary')}"
+    return "\n".join([headline, *(f"  - {key}: {text}" for key, text in facts.items() if text)])
+
+
+def page() -> str:
+    catalogue = Catalogue(Catalogue.find().folders[-1:])
+    parts = ["# Catalogue", "Generated from the registry. `simstudy list NAME` prints one entry."]
+    for group, heading in SECTIONS.items():
+        entries = (entry(catalogue, group, name) for name in catalogue.files(group))
+        parts += [f"## {heading}", "\n".join(entries)]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

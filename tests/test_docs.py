@@ -1,0 +1,60 @@
+"""The documented examples run.
+
+On each page, in order and in one empty folder: a `python` or `yaml` block whose first line is a
+comment with a file name is saved under that name, any other `python` block is run, and the
+`simstudy` lines of an `sh` block are run.
+"""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+FILE_NAME = re.compile(r"# ([\w/]+\.(?:py|yaml))\b")
+
+
+def blocks_of(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def run_python(*arguments, folder):
+    done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p)], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    folder, script = tmp_path, []
+    for language, text in blocks_of(page):
+        if named := FILE_NAME.match(text):
+            (folder / named[1]).parent.mkdir(parents=True, exist_ok=True)
+            (folder / named[1]).write_text(text, encoding="utf-8")
+        elif language == "python":
+            script.append(text)
+        elif language == "sh":
+            for program, *words in filter(None, (shlex.split(s, True) for s in text.splitlines())):
+                if program == "cd":
+                    folder = folder / words[0]
+                elif program == "simstudy":
+                    run_python("-P", "-m", "simstudy", *words, folder=folder)
+    # A page's Python blocks are one script, as they would be cells of one notebook.
+    run_python("-c", "\n".join(script), folder=folder)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_catalogue_is_that_of_the_registry():
+    generator = runpy.run_path(str(ROOT / "docs/catalogue.py"))
+    current = generator["PAGE"].read_text(encoding="utf-8")
+    assert current == generator["page"](), "run `python docs/catalogue.py`"
