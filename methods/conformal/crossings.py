@@ -11,6 +11,8 @@ from simstudy.compiled import compiled
 # Two residuals whose slopes differ by less than this are parallel. Otherwise rounding would make
 # tied residuals cross somewhere far out, and bound a set that is not bounded.
 PARALLEL = 1e-10
+# Rounding builds up along a path, so the tolerance for ties grows by this share of its length.
+DRIFT = 1e-11
 
 
 @compiled
@@ -36,7 +38,7 @@ def crossings(
         width = knots[k + 1] - knots[k]
         if not width > 0:
             continue
-        own, own_slope = values[k, n] - tie, slopes[k, n]
+        own, own_slope = values[k, n] - tie - DRIFT * knots[k], slopes[k, n]
         places[0], changes[0], events, throughout = 0.0, 0.0, 1, 0.0
         for i in range(n):
             start, stop = _positive(own - values[k, i], own_slope - slopes[k, i], 0.0, width)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.answers.sets import Gaps
-from simstudy.arrays import FloatArray
+from simstudy.arrays import BoolArray, FloatArray
 from simstudy.data.regression import Prediction
 from simstudy.sharing import shared
 
@@ -17,7 +17,7 @@ from ..lasso.line import follow_line
 from ..learners.base import predict
 from ..learners.lasso import Lasso, centred_if
 from ..learners.linear import LinearModel
-from .contenders import blocks, contests, norms, select
+from .contenders import Rank, WeightedRank, blocks, contests, norms
 from .crossings import both_ways, crossings, join
 from .hat import Hat, triangle
 
@@ -57,27 +57,33 @@ def linear_sets(
     lower, upper = np.full(len(centre), -np.inf), np.full(len(centre), np.inf)
     # A point that the refit interpolates beats no row, whatever its outcome.
     waiting = (gain < np.inf) & (thresholds <= weights.sum())
-    if rank is not None and waiting.any():
-        nested = waiting & _nested(fit, coordinates)
-        down, up = _nested_ends(fit, coordinates[nested], rank) * gain[nested] + tie
+    nested = waiting & _nested(fit, coordinates)
+    wanted = Rank(rank) if rank else WeightedRank(weights, thresholds[nested])
+    if nested.any():
+        down, up = _nested_ends(fit, coordinates[nested], wanted) * gain[nested] + tie
         lower[nested], upper[nested] = centre[nested] - down, centre[nested] + up
-        waiting &= ~nested
-    points = np.flatnonzero(waiting).tolist()
-    knots, slopes = np.array([0, np.inf]), np.ones((1, len(weights) + 1))
-    values = np.append(fit.residuals, 0)[None]
-    sets = []
-    for j in points:
-        rule, halves = (weights, thresholds[j], tie / gain[j]), []
-        slopes[0, :-1] = fit.basis @ coordinates[j]
-        for _ in ("down", "up"):
-            halves.append(gain[j] * crossings(knots, values, slopes, *rule))
-            slopes[0, :-1] *= -1
-        sets.append(both_ways(centre[j], *halves))
-    lower[points], upper[points], gaps = join(sets, points)
+    points, gaps = np.flatnonzero(waiting & ~nested).tolist(), None
+    if points:
+        sets = [_swept(refits, j, weights, thresholds[j], tie) for j in points]
+        lower[points], upper[points], gaps = join(sets, points)
     return lower, upper, gaps
 
 
-def _nested(fit: Hat, coordinates: FloatArray) -> np.ndarray:
+def _swept(
+    refits: LinearRefits, point: int, weights: FloatArray, threshold: float, tie: float
+) -> list[float]:
+    """All ends of one set, which may have gaps or be unbounded."""
+    fit, gain = refits.fit, refits.gain[point]
+    knots, values = np.array([0, np.inf]), np.append(fit.residuals, 0)[None]
+    pull = fit.basis @ refits.coordinates[point]
+    down, up = (
+        gain * crossings(knots, values, np.append(slopes, 1)[None], weights, threshold, tie / gain)
+        for slopes in (pull, -pull)
+    )
+    return both_ways(refits.centre[point], down, up)
+
+
+def _nested(fit: Hat, coordinates: FloatArray) -> BoolArray:
     """The points at which every |w_i(x)| is below 1, by Cauchy-Schwarz where that is enough."""
     nested = norms(coordinates) * norms(fit.basis).max() < NESTED
     unsure = np.flatnonzero(~nested)
@@ -87,7 +93,7 @@ def _nested(fit: Hat, coordinates: FloatArray) -> np.ndarray:
     return nested
 
 
-def _nested_ends(fit: Hat, coordinates: FloatArray, rank: int) -> FloatArray:
+def _nested_ends(fit: Hat, coordinates: FloatArray, rank: Rank | WeightedRank) -> FloatArray:
     """Row i accepts u from -|e_i| / (1 - g_i) to |e_i| / (1 + g_i), where g_i = sign(e_i) w_i."""
     residuals, lever = np.abs(fit.residuals), norms(fit.basis)
     signed = fit.basis * np.sign(fit.residuals)[:, None]
@@ -99,8 +105,8 @@ def _nested_ends(fit: Hat, coordinates: FloatArray, rank: int) -> FloatArray:
     ends = np.empty((2, len(coordinates)))
     for points, rows, place in contests(norms(coordinates), bounds, len(residuals), rank):
         table, contenders = coordinates[points] @ signed[rows].T, residuals[rows]
-        ends[0, points] = select(contenders / (1 - table), place)
-        ends[1, points] = select(contenders / (1 + table), place)
+        ends[0, points] = place.select(contenders / (1 - table))
+        ends[1, points] = place.select(contenders / (1 + table))
     return ends
 
 

@@ -15,7 +15,10 @@ from .full_exact import Sets
 
 # The grid reaches this many times the range of the outcomes to either side of the prediction.
 REACH = 100.0
-LEAST_SCALE = 1e-3
+# Residuals below this share of that range are the rounding of a fit that interpolates. They say
+# nothing of the width of the set, so the grid then takes its spacing from FALLBACK_SCALE.
+INTERPOLATES = 1e-9
+FALLBACK_SCALE = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,8 @@ class Refits:
         model = fit_any(self.learner, X, outcomes, self.seed, "full")
         residuals = np.empty(len(order))
         residuals[order] = finite(np.abs(outcomes - model.predict(X)))
+        if residuals.max() <= INTERPOLATES * np.ptp(outcomes):
+            residuals[:] = 0
         return residuals[:-1], residuals[-1]
 
     def beaten(self, point: int, y: float, weights: FloatArray | None, tie: float) -> float:
@@ -95,8 +100,8 @@ def _scan(
     centre, residuals = predict(model, data.X_test), np.abs(data.y - predict(model, data.X))
     spread = max(np.ptp(data.y), residuals.max()) or np.abs(data.y).max() or 1.0
     scale = np.median(residuals)
-    if scale <= 1e-9 * spread:
-        scale = LEAST_SCALE * spread
+    if scale <= INTERPOLATES * spread:
+        scale = FALLBACK_SCALE * spread
     steps = (np.arange(grid) - grid // 2) / ((grid - 1) // 2)
     trials = centre[:, None] + scale * np.sinh(np.arcsinh(REACH * spread / scale) * steps)
     beaten = [[refits.beaten(j, y, weights, tie) for y in row] for j, row in enumerate(trials)]

@@ -16,7 +16,7 @@ from simstudy.sharing import shared
 from simstudy.streams import stream
 
 from ..learners.base import LearnerLike, as_learner, fit, predict
-from .contenders import EVERY, blocks, contests, select
+from .contenders import EVERY, Rank, blocks, contests
 from .hat import is_linear
 from .holdout import LEARNER
 from .left_out import LeftOut, Shifts, left_out
@@ -95,7 +95,8 @@ def rounding(y: FloatArray) -> float:
     With discrete data an end of a set is often exactly a possible outcome, and rounding inwards
     would lose all of that outcome's probability.
     """
-    return 64 * EPSILON * float(np.abs(y).max())
+    low, high = float(y.min()), float(y.max())
+    return 1e-12 * (high - low) + 64 * EPSILON * max(-low, high)
 
 
 def _plus(
@@ -114,11 +115,11 @@ def _plus_ends(shifts: Shifts, residuals: FloatArray, rank: int) -> FloatArray:
 
     ends = np.full((2, len(shifts.centre)), np.inf)
     if rank <= len(residuals):
-        for points, rows, place in contests(shifts.size, bounds, len(residuals), rank):
+        for points, rows, place in contests(shifts.size, bounds, len(residuals), Rank(rank)):
             table, contenders = shifts.at(points, rows), residuals[rows]
-            ends[0, points] = select(contenders - table, place)
+            ends[0, points] = place.select(contenders - table)
             table += contenders
-            ends[1, points] = select(table, place)
+            ends[1, points] = place.select(table)
     ends[0] *= -1
     return ends + shifts.centre
 

@@ -7,7 +7,7 @@ from refit.designs import DESIGNS, draw, fitted
 from sklearn import linear_model
 from sklearn.neighbors import KNeighborsRegressor
 
-from simstudy.methods.conformal import full_conformal, full_conformal_p_values
+from simstudy.methods.conformal import full_conformal, full_conformal_p_values, full_exact
 from simstudy.methods.learners import Lasso, Learner, LeastSquares, Logistic, Ridge
 from simstudy.methods.learners.linear import LinearModel
 
@@ -60,13 +60,26 @@ def test_p_values_agree_with_refitting(design, learner):
     assert_allclose(full_conformal_p_values(X, y, X_test, outcomes, learner=learner), expected)
 
 
-@pytest.mark.parametrize("n", [19, 299])
-def test_selection_agrees_with_the_sweep_that_equal_weights_take(n):
+def heavy_tails(n):
     rng = np.random.default_rng(2)
-    data = rng.standard_t(2, (n, 4)), rng.standard_t(2, n), rng.standard_t(2, (900, 4))
-    plain = full_conformal(*data)
-    swept = full_conformal(*data, weights=np.full(n, 0.1), test_weights=np.full(900, 0.1))
-    assert_allclose([plain.lower, plain.upper], [swept.lower, swept.upper], atol=1e-9)
+    return rng.standard_t(2, (n, 4)), rng.standard_t(2, n), rng.standard_t(2, (900, 4))
+
+
+@pytest.mark.parametrize("n", [19, 299])
+def test_equal_weights_change_nothing_where_the_rank_is_an_integer(n):
+    plain = full_conformal(*heavy_tails(n))
+    equal = full_conformal(*heavy_tails(n), weights=np.full(n, 0.1), test_weights=np.full(900, 0.1))
+    assert_allclose([plain.lower, plain.upper], [equal.lower, equal.upper], atol=1e-9)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_pruned_selection_agrees_with_the_sweep(weighted, monkeypatch):
+    w = np.random.default_rng(0).exponential(size=1199).round(1) ** 2
+    options = {"weights": w[:299], "test_weights": w[299:]} if weighted else {}
+    selected = full_conformal(*heavy_tails(299), **options)
+    monkeypatch.setattr(full_exact, "NESTED", 0.0)
+    swept = full_conformal(*heavy_tails(299), **options)
+    assert_allclose([selected.lower, selected.upper], [swept.lower, swept.upper], atol=1e-9)
 
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=repr)
@@ -84,9 +97,25 @@ def test_discrete_outcomes_are_covered_on_every_data_set(learner):
         assert np.sum(covered) >= 14
 
 
+def test_a_tie_far_along_the_lasso_path_keeps_the_set_unbounded():
+    codes = np.ravel(
+        [
+            [22088, 6744, 63767, 57437, 48429, 53461, 22496, 31532],
+            [15820, 40995, 58577, 55665, 60525, 33971, 60203, 57203],
+        ]
+    )
+    X = (codes[:, None] >> np.arange(15, -1, -1) & 1).astype(float)
+    y, learner = (
+        np.array([1.0, 3.0, 0.0, 0.0, 0.0, 0.0, 3.0, 1.0, 3.0, 3.0, 2.0, 3.0, 0.0, 2.0, 3.0]),
+        Lasso(0.1),
+    )
+    assert refitted_p_value(learner, X[:15], y, X[15], -1e3, np.ones(16)) == 5 / 16
+    assert full_conformal(X[:15], y, X[15:], alpha=0.25, learner=learner).contains([-1e3])
+
+
 def test_an_interpolating_fit_gives_the_whole_line_and_no_upper_bound():
-    for learner, design in [(LeastSquares(), "wide"), (KNeighborsRegressor(1), "tall")]:
-        sets = full_conformal(*draw(design, 0, n_test=2), alpha=0.2, learner=learner)
+    for learner in (LeastSquares(), linear_model.LinearRegression(), KNeighborsRegressor(1)):
+        sets = full_conformal(*draw("wide", 0, n_test=2), alpha=0.2, learner=learner, rng=0)
         assert sets.pieces(0) == sets.pieces(1) == [(-np.inf, np.inf)]
         assert sets.guarantee.upper == 1
 
