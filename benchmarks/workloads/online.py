@@ -13,6 +13,7 @@ RNG = np.random.Generator(np.random.SFC64(0))
 
 
 def mapie_aci(replay):
+    from mapie.conformity_scores import AbsoluteConformityScore
     from mapie.regression import TimeSeriesRegressor
     from sklearn.linear_model import LinearRegression
 
@@ -22,7 +23,8 @@ def mapie_aci(replay):
     def replicate():
         RNG.standard_normal(X.size + y.size)
         model = LinearRegression().fit(X[:half], y[:half])
-        peer = TimeSeriesRegressor(model, method="aci", cv="prefit")
+        score = AbsoluteConformityScore(sym=True)
+        peer = TimeSeriesRegressor(model, method="aci", cv="prefit", conformity_score=score)
         peer.fit(X[half:history], y[half:history])
         options, ends = {"confidence_level": 1 - ALPHA}, []
         with warnings.catch_warnings(action="ignore"):
