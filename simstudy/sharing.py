@@ -19,6 +19,10 @@ class _Replication:
         self.results: dict[tuple[Any, ...], tuple[Any, dict[str, int], Any]] | None = None
         self.counts: dict[str, int] | None = None
 
+    def __reduce__(self) -> str:
+        # A notebook's shared function is sent by value, and must find the worker's own instance.
+        return "current"
+
 
 current = _Replication()
 

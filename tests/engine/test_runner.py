@@ -158,12 +158,12 @@ def test_warnings_are_counted_and_shown_once(capsys):
 
 
 def test_precision_stops_each_method_at_its_own_checkpoint():
-    methods = {"wide": functools.partial(fixed, half=0.9), "narrow": fixed}
+    methods = {"wide": functools.partial(fixed, half=1.3), "narrow": fixed}
     study = {"replications": 50_000, "precision": 0.004}
     one, two = (simstudy.run(normal, methods, workers=workers, **study) for workers in (1, 2))
     pd.testing.assert_frame_equal(one.summary, two.summary, check_exact=True)
     wide, narrow = one.summary["replications"]
-    # Coverage .843 needs about .843 * .157 * (1.96 / 2 / .004)^2 = 7900; .989 needs under 1000.
+    # Coverage .843 needs about .843 * .157 * (1.96 / 2 / .004)^2 = 7900; .9998 needs under 1000.
     assert wide == 1000
     assert 7000 < narrow < 10_500
     assert ((one.summary["coverage_high"] - one.summary["coverage_low"]) / 4 <= 0.004).all()
