@@ -25,6 +25,7 @@ from simstudy.figures.style import (
     literal,
 )
 from simstudy.figures.view import View
+from simstudy.figures.words import SWEPT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -112,6 +113,10 @@ class Canvas:
         self._add_legend()
         self._add_notes()
         numbers = data.drop(columns="panel").reset_index(drop=True)
+        bare = {name: name.removeprefix(SWEPT) for name in numbers}
+        numbers = numbers.rename(
+            columns={k: name for k, name in bare.items() if name not in numbers}
+        )
         RECORDS[self.axes[0]] = Record(numbers, " ".join([caption, *self.view.notes]))
         return self.figure
 
@@ -139,7 +144,7 @@ class Canvas:
     def _add_notes(self) -> None:
         if not self.view.notes:
             return
-        text = wrapped(" ".join(self.view.notes).replace("`", "'"), self.figure.get_figwidth())
+        text = wrapped(" ".join(self.view.notes), self.figure.get_figwidth())
         look: Keywords = {"fontsize": SMALL, "color": GUIDE, "linespacing": SPACING}
         if self.is_ours:
             self.figure.supxlabel(text, **look)
@@ -163,7 +168,7 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Ite
     if ax is not None:
         axes = list(np.ravel(ax))
         if len(axes) != count:
-            keys = f" ({', '.join(view.panels)})" if view.panels else ""
+            keys = f" ({', '.join(map(view.words.name, view.panels))})" if view.panels else ""
             raise StudyError(
                 f"this plot has {count} panel(s){keys}, but `ax` has {len(axes)}; "
                 "give one axes for each, or choose cells with `where` and `methods`"
@@ -175,7 +180,8 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Ite
     is_wide = count > 1 or (len(view.looks()) > MOST_IN_A_COLUMN and not lines)
     asked = view.layout.width or ("double" if is_wide else "single")
     width = WIDTHS[asked] if isinstance(asked, str) else asked
-    columns = _columns(view, count, max(int(width / (2.1 if lines else 1.7)), 1))
+    narrowest = 1.7 if view.layout.colour in view.panels else 2.1
+    columns = _columns(view, count, max(int(width / narrowest), 1))
     rows = math.ceil(count / columns)
     each = max(np.clip(0.72 * width / columns, 1.6, 2.5 if rows == 1 else 1.9), height)
     each = 0.4 + 0.27 * max(lines, 2) if lines else each

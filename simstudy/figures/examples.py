@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from simstudy.results import Results
 
 MOST_PANELS = 6
-MOST_POINTS, MOST_CURVES, MOST_BARS = 1000, 30, 60
+MOST_POINTS, MOST_CURVES, MOST_BARS, MOST_MARKS = 1000, 30, 60, 20
 Example = dict[str, Any]
 
 
@@ -60,7 +60,8 @@ def example(
             scale.apply(panel, "y")
             if len(part):
                 Scale.of_key(part["x"], bool(view.layout.log_x)).apply(panel, "x")
-        caption = "The first replication: each method's sets, and the test outcomes."
+        count = data["curve" if "curve" in data else "point"].nunique()
+        caption = f"The first replication: each method's sets, and {count} of the test outcomes."
         return canvas.finish(data, caption, labels[0], "Outcome")
 
 
@@ -93,7 +94,7 @@ def _sets(arrays: Example, feature: int | None) -> tuple[str, pd.DataFrame]:
         is_band = width == 1
     elif "data.history" in arrays:
         label, x = "Step", np.arange(1, len(y) + 1)
-        points = np.unique(np.linspace(0, len(y) - 1, MOST_POINTS).astype(np.intp))
+        points, is_band = np.linspace(0, len(y) - 1, MOST_BARS).astype(np.intp), False
     else:
         points, is_band = points[:MOST_BARS], False
         label, x = "Test point, in order of outcome", y[points].argsort().argsort() + 1
@@ -126,12 +127,17 @@ def _band(arrays: Example) -> tuple[str, pd.DataFrame]:
 
 def _scale(data: pd.DataFrame, view: View) -> Scale:
     """The bulk of the outcomes and of the limits; rare outliers are marked at the edge."""
+    outcomes, log = data["outcome"], view.layout.log_y
+    if log is None:
+        is_skewed = outcomes.min() > 0 and outcomes.quantile(0.99) > 10 * outcomes.median()
+        log = bool(is_skewed) and view.layout.limits is None
     values = data[["outcome", "lower", "upper"]].to_numpy(np.float64).ravel()
-    values = values[np.isfinite(values)]
+    values = values[np.isfinite(values) & (values > (0 if log else -np.inf))]
     if len(values):
-        low, high = np.quantile(values, [0.03, 0.97])
-        values = values[np.abs(values - (low + high) / 2) <= 1.1 * (high - low)]
-    return Scale.fitted(values, log=bool(view.layout.log_y), limits=view.layout.limits)
+        places = np.log(values) if log else values
+        low, high = np.quantile(places, [0.03, 0.97])
+        values = values[np.abs(places - (low + high) / 2) <= high - low]
+    return Scale.fitted(values, log=log, limits=view.layout.limits)
 
 
 def _draw_sets(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
@@ -151,7 +157,7 @@ def _draw_sets(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, loo
         colour = "#777777" if covered else "black"
         dots = canvas.guide(text, linestyle="", color=colour, zorder=2.2, **style)
         ax.plot(points["x"], points["outcome"], **dots)
-    mark_beyond(canvas, ax, x, data[["outcome"]], scale, {"color": GUIDE})
+    mark_beyond(canvas, ax, x, data[["outcome"]], scale, {"color": GUIDE, "head": 3})
 
 
 def _draw_band(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
@@ -162,7 +168,7 @@ def _draw_band(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, loo
         else:
             line = canvas.guide("Leaves the band", color="black", linestyle="-", zorder=2.2)
         ax.plot(curve["x"], curve["outcome"], **line)
-    mark_beyond(canvas, ax, data["x"], data[["outcome"]], scale, {"color": GUIDE})
+    mark_beyond(canvas, ax, data["x"], data[["outcome"]], scale, {"color": GUIDE, "head": 3})
 
 
 def _fill(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
@@ -179,6 +185,7 @@ def _mark_limits(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, l
     data = data[data["lower"] <= data["upper"]]
     for end in ("lower", "upper") if len(data) else ():
         beyond = ~data[end].between(scale.low, scale.high)
-        marked = data.assign(stretch=pd.cut(data["x"], MOST_BARS // 2, labels=False))[beyond]
+        marked = data.assign(stretch=pd.cut(data["x"], MOST_MARKS, labels=False))[beyond]
         marked = marked.drop_duplicates("stretch") if len(data) > MOST_BARS else marked
-        mark_beyond(canvas, ax, marked["x"], marked[[end]], scale, {"color": look.colour})
+        small = {"color": look.colour, "head": 3}
+        mark_beyond(canvas, ax, marked["x"], marked[[end]], scale, small)

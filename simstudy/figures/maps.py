@@ -9,10 +9,10 @@ from simstudy.errors import StudyError
 from simstudy.figures.canvas import Canvas, canvas_for
 from simstudy.figures.estimates import estimates_of, keep_measure
 from simstudy.figures.marks import draw_dots, mark_beyond, scaled_panels, segments
-from simstudy.figures.options import require_known
 from simstudy.figures.scales import DIGIT, Scale, inches_of
 from simstudy.figures.style import SMALL, Keywords, Look, literal
-from simstudy.figures.view import View, is_numeric
+from simstudy.figures.view import View, is_numeric, key_column
+from simstudy.figures.words import short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -121,7 +121,7 @@ def _draw_path(
 
 
 def _two_keys(view: View, y: str | None) -> tuple[str, str]:
-    require_known("key", [y] if y else [], view.rows.loc[:, :"alpha"])
+    y = y and key_column(view.results, y)
     taken = [view.layout.x, y, *(view.layout.panels or [])]
     free = [key for key in dict.fromkeys([*view.numeric(), *view.varying()]) if key not in taken]
     keys = [key or (free.pop(0) if free else None) for key in (view.layout.x, y)]
@@ -162,13 +162,11 @@ def _draw_grid(canvas: Canvas, ax: "Axes", grid: pd.DataFrame, colours: dict[str
         axis.set_ticks(np.arange(len(texts))[::step] + 0.5, texts[::step])
         if axis is ax.xaxis and len(texts[::step]) > fitting + 1:
             axis.set_tick_params(labelrotation=90)
-    if len(values) <= MOST_WRITTEN and values.shape[1] * 0.26 <= room:
+    longest = max(len(short(value)) for value in values.flat)
+    if len(values) <= MOST_WRITTEN and values.shape[1] * (0.02 + 0.045 * longest) <= room:
         for (line, column), value in np.ndenumerate(values):
             is_dark = sum(colours["cmap"](norm(shades[line, column]))[:3]) < 1.4
             look: Keywords = {"color": "white" if is_dark else "black", "fontsize": SMALL - 1.5}
-            text = "" if np.isnan(value) else f"{value:.3f}" if abs(value) < 2 else f"{value:.3g}"
-            text = text.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}")
-            ax.text(
-                column + 0.5, line + 0.5, text, ha="center", va="center", in_layout=False, **look
-            )
+            look |= {"ha": "center", "va": "center", "in_layout": False}
+            ax.text(column + 0.5, line + 0.5, short(value), **look)
     return mesh

@@ -42,7 +42,8 @@ def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> N
     for place, (_, look, part) in enumerate(series):
         places = np.full(len(part), place)
         draw_dots(canvas, ax, places, part, scale, look.line(linestyle=""), sideways=True)
-    names = [wrapped(view.series_name(value), 1.7) for value, *_ in series]
+    room = 2.3 if canvas.figure.bbox.width / canvas.figure.dpi > 5 else 1.7
+    names = [wrapped(view.series_name(value), room) for value, *_ in series]
     ax.set_yticks(range(len(series)), names, linespacing=SPACING)
     ax.set_ylim(len(series) - 0.55, -0.7)
     ax.tick_params(axis="y", length=0)

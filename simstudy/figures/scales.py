@@ -96,7 +96,7 @@ class Scale:
             axis.set_major_locator(ticker.FixedLocator(self._round_powers()))
         else:
             is_whole = bool(len(places) and (places == places.round()).all())
-            bins = int(np.clip(inches / (0.42 if which == "x" else 0.3), 3, 7))
+            bins = int(np.clip(inches / (0.42 if which == "x" else 0.26), 4, 7))
             axis.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=is_whole))
         axis.set_major_formatter(ticker.FuncFormatter(_tick if self.log else self._even_tick))
 

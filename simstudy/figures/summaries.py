@@ -8,7 +8,7 @@ import pandas as pd
 from simstudy.errors import StudyError
 from simstudy.figures.estimates import Quantity, draw_estimates, estimates_of, keep_measure
 from simstudy.figures.view import View, is_numeric
-from simstudy.rounding import with_error
+from simstudy.figures.words import short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,8 +45,7 @@ def measure(
     caption = view.words.heading(measure) + (
         ", with 95% Monte Carlo intervals." if "low" in data else "."
     )
-    errors = view.rows.get(f"{measure}_se", data["value"] * np.nan)
-    data["remark"] = [with_error(*pair)[0] for pair in zip(data["value"], errors, strict=True)]
+    data["remark"] = data["value"].map(short)
     if reference is not None:
         data["reference"] = reference
     if bounds:

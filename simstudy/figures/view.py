@@ -12,7 +12,7 @@ from simstudy.analysis.audit import settings_of
 from simstudy.errors import StudyError
 from simstudy.figures.options import Layout, read_layout, require_known
 from simstudy.figures.style import Look
-from simstudy.figures.words import Words
+from simstudy.figures.words import SWEPT, Words
 from simstudy.matching import matches
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ MOST_REPLICATIONS = 50_000
 class View:
     """`rows` is part of the summary, with each row's `panel` number.
 
-    `notes` go under the figure, and `remarks` after the names of their series.
+    Swept keys bear the prefix SWEPT there and in `layout`. `notes` go under the figure, and
+    `remarks` after the names of their series.
     """
 
     results: "Results"
@@ -43,8 +44,11 @@ class View:
     def of(cls, results: "Results", options: Mapping[str, Any]) -> "View":
         layout = read_layout(options)
         stored = results.manifest.rows
-        named = [layout.x, layout.colour, *(layout.panels or [])]
-        require_known("key", filter(None, named), results.summary.loc[:, :"alpha"])
+        placed = {
+            "x": layout.x and key_column(results, layout.x),
+            "colour": key_column(results, layout.colour),
+            "panels": layout.panels and [key_column(results, key) for key in layout.panels],
+        }
         require_known("method", layout.methods or [], results.methods)
         if layout.where:
             require_known("key", layout.where, {key for row in stored for key in settings_of(row)})
@@ -55,7 +59,9 @@ class View:
         ]
         if not any(kept):
             raise StudyError(f"no cell matches where={layout.where}")
-        return cls(results, layout, Words(results.manifest, layout.labels), results.summary[kept])
+        rows = results.summary[kept].rename(columns=_key_columns(results))
+        words = Words(results.manifest, layout.labels)
+        return cls(results, layout.model_copy(update=placed), words, rows)
 
     def keep(self, wanted: Iterable[bool], what: str) -> None:
         """Drop the methods that have `what` in no cell."""
@@ -71,12 +77,12 @@ class View:
 
     def varying(self) -> list[str]:
         """The independent swept keys that take several values here."""
-        axes = [key for key in self.results.manifest.axes if key in self.rows]
-        return [key for key in axes if self.rows[key].nunique(dropna=False) > 1]
+        return [key for key in self._axes() if self.rows[key].nunique(dropna=False) > 1]
 
     def numeric(self) -> list[str]:
         """Those that suit an axis, the best first."""
-        keys = [key for key in self.varying() if is_numeric(self.rows[key]) and key != "seed"]
+        keys = [key for key in self.varying() if is_numeric(self.rows[key])]
+        keys = [key for key in keys if key != f"{SWEPT}seed"]
         return sorted(keys, key=lambda key: (key == "alpha", -self.rows[key].nunique()))
 
     def choose_x(self) -> None:
@@ -111,8 +117,12 @@ class View:
         rows = rows.assign(panel=_numbered(rows, self.panels))
         self.rows = rows[rows["panel"] < (self.layout.max_panels or MOST_PANELS)]
         shown = self.rows["panel"].nunique()
-        if shown < total:
-            self.notes.append(f"{shown} of {total} panels are shown; `where` picks others.")
+        if shown == total:
+            return
+        common = [key for key in self.panels if self.rows[key].nunique(dropna=False) == 1]
+        self.panels = [key for key in self.panels if key not in common]
+        settings = "".join(f", {self.words.setting(k, self.rows[k].iloc[0])}" for k in common)
+        self.notes.append(f"{shown} of {total} panels are shown{settings.replace(',', ':', 1)}.")
 
     def titles(self) -> list[list[str]]:
         firsts = self.rows.drop_duplicates("panel")[[*self.panels, "panel"]]
@@ -124,7 +134,8 @@ class View:
     def looks(self) -> dict[Any, Look]:
         """By place in the whole study, so that leaving out one series changes no other."""
         colour = self.layout.colour
-        everything = list(dict.fromkeys([*self.layout.order, *self.results.summary[colour]]))
+        in_study = self.results.summary[colour.removeprefix(SWEPT)].unique()
+        everything = list(dict.fromkeys([*self.layout.order, *in_study]))
         shown = set(self.rows[colour])
         return {value: Look.at(at) for at, value in enumerate(everything) if value in shown}
 
@@ -134,17 +145,16 @@ class View:
 
     def keys(self) -> pd.DataFrame:
         """The columns that say which row is which."""
-        named = [*self.results.manifest.axes, self.x, self.layout.colour, *self.panels, "method"]
+        named = [*self._axes(), self.x, self.layout.colour, *self.panels, "method"]
         return self.rows[[key for key in dict.fromkeys([*named, "panel"]) if key in self.rows]]
 
     def gathered(self, frame_of: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
-        """Each row's own table, labelled and stacked. Its columns win over keys of their name."""
+        """Each row's own table, labelled and stacked."""
         frames = {row: frame for row in self.rows.index if len(frame := frame_of(row))}
         if not frames:
             raise StudyError("the cells chosen hold nothing to draw")
         stacked = pd.concat(frames).droplevel(1)
-        keys = self.keys().drop(columns=stacked.columns, errors="ignore")
-        return pd.concat([keys.loc[stacked.index], stacked], axis=1)
+        return pd.concat([self.keys().loc[stacked.index], stacked], axis=1)
 
     def first_replications(self, most: int = MOST_REPLICATIONS) -> "Results":
         """The results cut short, so that a figure's memory does not grow with the run."""
@@ -159,6 +169,21 @@ class View:
         shortened = copy.copy(self.results)
         shortened.manifest = manifest.model_copy(update={"rows": rows})
         return shortened
+
+    def _axes(self) -> list[str]:
+        return [key_column(self.results, key) for key in self.results.manifest.axes]
+
+
+def key_column(results: "Results", key: str) -> str:
+    """The name of a key's column in `View.rows`."""
+    columns = _key_columns(results)
+    require_known("key", [key], columns)
+    return columns[key]
+
+
+def _key_columns(results: "Results") -> dict[str, str]:
+    fixed = ("scenario", "method", "alpha")
+    return {key: key if key in fixed else SWEPT + key for key in results.summary.loc[:, :"alpha"]}
 
 
 def is_numeric(values: pd.Series) -> bool:

@@ -5,8 +5,11 @@ from typing import Any
 
 from simstudy.store.manifest import Manifest
 
+# Put before a swept key in a figure's tables, so that it cannot clash with their own columns.
+SWEPT = "swept:"
 WORDS = {
     "alpha": "\N{GREEK SMALL LETTER ALPHA}",
+    "grid": "grid point",
     "fdr": "false discovery rate",
     "fcr": "false coverage rate",
     "fwer": "family-wise error rate",
@@ -24,6 +27,12 @@ WORDS = {
 }
 
 
+def short(value: float) -> str:
+    """Three digits, for a number that is written in a figure."""
+    text = f"{value:.0f}" if 99.95 <= abs(value) < 1e5 or value == 0 else f"{value:#.3g}"
+    return text.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}").replace("nan", "")
+
+
 class Words:
     """The user's `labels` come first, then a method's own label, then the name itself."""
 
@@ -39,18 +48,20 @@ class Words:
 
     def name(self, name: str, usual: str | None = None) -> str:
         """A measure or a swept key."""
+        name = name.removeprefix(SWEPT)
         plain = usual or WORDS.get(name, name.removeprefix("scenario.").removeprefix("methods."))
         return self._labels.get(name, plain.replace("_", " ").replace(".", " "))
 
     def heading(self, name: str, usual: str | None = None) -> str:
         """With a capital, unless it is a symbol such as n."""
         text = self.name(name, usual)
-        is_word = text[:3].isalpha() and len(text) > 3 and name not in self._labels
+        is_word = text[:3].isalpha() and len(text) > 3 and text not in self._labels.values()
         return text[0].upper() + text[1:] if is_word else text
 
     def value(self, key: str, value: Any) -> str:
         text = f"{value:.10g}" if isinstance(value, float) else str(value)
-        return self._labels.get(text, self._methods.get(text, text) if key == "method" else text)
+        own = {"method": self._methods.get(text, text), "scenario": text.replace("_", " ")}
+        return self._labels.get(text, own.get(key, text))
 
     def setting(self, key: str, value: Any) -> str:
         text = self.value(key, value)

@@ -75,18 +75,19 @@ def default_figures(results: "Results") -> Iterator[dict[str, Any]]:
     view, summary = View.of(results, {}), results.summary
     present = {name for name, column in summary.items() if column.notna().any()}
     firsts = first_rows(view).values()
+    # One-sided bounds are all infinitely long, which the table says and no figure needs to.
+    has_lengths = bool((summary["infinite_share"] < 1).any())
     measures = [name for name in ("fdr", "power") if {"fdr", name} <= present]
+    measures += ["bias", "mse"] if "bias" in present and "coverage" not in present else []
     if "coverage" in present:
-        yield from ({"plot": plot} for plot in ("coverage", "length"))
+        yield {"plot": "coverage"}
+    if has_lengths:
+        yield {"plot": "length"}
         if summary["infinite_share"].any() and view.numeric():
             yield {"plot": "measure", "measure": "infinite_share"}
-    elif "bias" in present:
-        measures += ["bias", "mse"]
     yield from ({"plot": "measure", "measure": name} for name in measures)
-    if len(view.numeric()) > 1 and "coverage" in present:
-        yield {"plot": "heatmap"}
-    elif len(view.numeric()) > 1 and measures:
-        yield {"plot": "heatmap", "measure": measures[0]}
+    if len(view.numeric()) > 1 and ("coverage" in present or measures):
+        yield {"plot": "heatmap"} | ({} if "coverage" in present else {"measure": measures[0]})
     if "pivot_distance" in present:
         yield from ({"plot": plot} for plot in ("pivots", "pivot_difference"))
     if "fcr" in present:
@@ -94,8 +95,9 @@ def default_figures(results: "Results") -> Iterator[dict[str, Any]]:
     if any(has_example(results.example(row)) for row in firsts):
         yield {"plot": "example"}
     curves = dict.fromkeys(name for row in firsts for name in results.curve_names(row))
-    yield from ({"plot": "curve", "curve": name} for name in list(curves)[:MOST_CURVES])
-    if summary["method"][summary["coverage"].notna()].nunique() > 1:
+    shown = [name for name in curves if has_lengths or not name.startswith("length_by_")]
+    yield from ({"plot": "curve", "curve": name} for name in shown[:MOST_CURVES])
+    if has_lengths and summary["method"][summary["coverage"].notna()].nunique() > 1:
         yield {"plot": "tradeoff"}
         # Pairing reads every replication again, which a large sweep has not the time for.
         if len(summary) <= MOST_PAIRED_ROWS:

@@ -64,7 +64,8 @@ def entry_of(study: str, results: "Results") -> Entry:
     package = target.removeprefix("simstudy.methods.").partition(".")[0]
     tables = [comparison_columns(found)] if found else []
     if len(summary) <= MOST_LINES:
-        tables.append(summary_columns(View.of(results, {}), summary))
+        view = View.of(results, {})
+        tables.append(summary_columns(view, view.rows))
     wanted = min(len(manifest.figures), MOST_FIGURES) or 1
     drawn = (each for each in report_figures(results, ["png"]) if isinstance(each, Drawn))
     verdicts = summary[["verdict", "pivot_verdict"]].to_numpy().ravel()

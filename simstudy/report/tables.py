@@ -96,6 +96,7 @@ def number(value: float, error: float | None = None) -> str:
 
 
 def _key_columns(view: View, rows: pd.DataFrame) -> list[Column]:
+    rows = view.rows.loc[rows.index]
     keys = [key for key in view.rows.loc[:, :"alpha"] if view.rows[key].nunique(dropna=False) > 1]
     return [
         Column(

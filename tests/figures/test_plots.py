@@ -76,11 +76,25 @@ def test_the_layout_can_be_overridden(swept):
     assert figure.get_figwidth() == 5
 
 
+def test_a_key_may_be_named_like_a_column_of_the_figure():
+    def shifted(rng, value=0.0):
+        return simstudy.Draw(data=value, truth=0.0)
+
+    def around(data, alpha):
+        return simstudy.Intervals(data - 2.5, data + 2.5)
+
+    results = simstudy.run(shifted, around, grid={"value": [2, 3]}, replications=2, workers=1)
+    shown = plot.numbers(plot.coverage(results))
+    assert shown[["swept:value", "value"]].to_numpy().tolist() == [[2, 1], [3, 0]]
+
+
 def test_left_out_panels_are_counted(swept):
     figure = plot.pivots(swept)
     assert len(figure.axes) == 6
     assert any(text.startswith("6 of 16 panels") for text in texts(figure))
     assert len(plot.pivots(swept, max_panels=16).axes) == 16
+    one_cell = texts(plot.zip_plot(swept, max_panels=2))
+    assert "2 of 32 panels are shown: n = 10, spread = 1, law = normal." in one_cell
 
 
 def test_a_method_keeps_its_look(swept):
