@@ -14,4 +14,4 @@ scenario:
   magnitude: 8
 sweep:
   scenario.setting: [A, B, C]
-  learner.penalty: [0.5, 1, 2, 4, 8, 16]
+  learner.penalty: [0.25, 1, 4, 16, 64]
