@@ -19,7 +19,8 @@ from simstudy.store.replications import ReplicationStore
 
 ROUNDS = 3
 ROUND_SECONDS = 1.5
-REPLAYS = 5
+# The time of a slow replication varies with its data, so both sides must see enough of the same.
+LEAST_REPLICATIONS = 20
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ def timed(workload: Workload) -> Timing:
         arms = [row.arm for row in session.plan.rows]
         # The trial also takes the start-up: imports, and loading compiled code.
         _, trial = session.dispatcher.trial(arms, 0.2)
-        count = max(2, int(ROUND_SECONDS / trial.seconds * (trial.stop - trial.start)))
+        count = max(LEAST_REPLICATIONS, int(ROUND_SECONDS / trial.seconds * (trial.stop - trial.start)))
         calls, began = [], time.process_time()
-        while len(calls) < REPLAYS and (not calls or time.process_time() < began + 10):
+        while len(calls) < LEAST_REPLICATIONS and (not calls or time.process_time() < began + 30):
             replay = replayed(arms[0], len(calls))
             calls.append(workload.baseline(replay))
             workload.agree(replay, calls[-1]())
