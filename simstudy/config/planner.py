@@ -6,7 +6,7 @@ from typing import Any
 from simstudy.config.binding import EMPTY, RESERVED, Binder, own_defaults
 from simstudy.config.catalogue import about_of
 from simstudy.config.derived import derived_values
-from simstudy.config.options import Options, Seed
+from simstudy.config.options import Expectation, Options, Published, Seed
 from simstudy.config.registry import Registry, imported
 from simstudy.config.request import GROUP_KEYS, Request, is_replaced, name_of
 from simstudy.config.sweep import require_keys, sweep_axes, sweep_cells
@@ -160,7 +160,7 @@ class _Planner:
         request, options = self.request, self.request.options
         own = [*self.study_keys, *request.sweeps]
         strict = [key for key in own if self._must_apply(key)]
-        claims = [*options.expect, *options.published]
+        claims: list[Expectation | Published] = [*options.expect, *options.published]
         if "methods" not in request.given:
             require_keys([claim.method for claim in claims], [*request.methods], "method")
         wheres = [*options.exclude, *(claim.where for claim in claims)]
