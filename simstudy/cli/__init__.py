@@ -31,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parsed(sys.argv[1:] if argv is None else list(argv))
     # A scheduler's SIGTERM is handled like Ctrl-C: stop the workers and keep what is stored.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Arrow's own allocator holds on to freed memory, which then grows with the run.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         return importlib.import_module(f"simstudy.cli.{arguments.module}").command(arguments)
     except StudyError as error:
