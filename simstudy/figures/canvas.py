@@ -51,13 +51,14 @@ RECORDS: "WeakKeyDictionary[Axes, Record]" = WeakKeyDictionary()
 
 @dataclass
 class Canvas:
-    """`entries` holds the legend: each text, and the keywords of its line."""
+    """`named` and `entries` make the legend: the text and the line of each series and guide."""
 
     view: View
     figure: "Figure"
     axes: list["Axes"]
     columns: int
     is_ours: bool
+    named: list[tuple[str, Keywords]] = field(default_factory=list)
     entries: dict[str, Keywords] = field(default_factory=dict)
 
     def panels(self, data: pd.DataFrame) -> Iterator[tuple["Axes", pd.DataFrame]]:
@@ -74,21 +75,12 @@ class Canvas:
         view, colour = self.view, self.view.layout.colour
         if colour not in (view.x, *view.panels):
             looks = view.looks().items()
-            named = {view.series_name(key): look.line(**changes) for key, look in looks}
-            self.entries = named | self.entries
+            self.named = [(view.series_name(key), look.line(**changes)) for key, look in looks]
 
     def guide(self, text: str, **changes: Any) -> Keywords:
         """The keywords of a line that is not a series. It joins the legend."""
         line = {"color": GUIDE, "linewidth": 0.7, "linestyle": (0, (3, 2)), "zorder": 1.8}
         return self.entries.setdefault(text, line | changes)
-
-    def remark(self, ax: "Axes", text: str, across: float, up: float) -> None:
-        """Small text at these shares of the panel's width and height, kept clear of its sides."""
-        side = "left" if across < 0.2 else "right" if across > 0.8 else "center"
-        look: Keywords = {"fontsize": SMALL - 1, "color": GUIDE, "in_layout": False}
-        look["bbox"] = {"facecolor": "white", "linewidth": 0, "pad": 0.3}
-        place = float(np.clip(across, 0.02, 0.98)), up
-        ax.text(*place, literal(text), transform=ax.transAxes, ha=side, zorder=2, **look)
 
     def finish(
         self, data: pd.DataFrame, caption: str, x_label: str, y_label: str, *, own_y: bool = False
@@ -123,10 +115,11 @@ class Canvas:
     def _add_legend(self) -> None:
         from matplotlib.lines import Line2D
 
-        if not self.entries:
+        entries = [*self.named, *self.entries.items()]
+        if not entries:
             return
-        handles = [Line2D([], [], **line) for line in self.entries.values()]
-        texts = [textwrap.fill(text, LONGEST_LABEL) for text in self.entries]
+        handles = [Line2D([], [], **line) for _, line in entries]
+        texts = [textwrap.fill(text, LONGEST_LABEL) for text, _ in entries]
         look: Keywords = {"frameon": False, "columnspacing": 1.2, "handletextpad": 0.5}
         # Some versions of matplotlib drop a label that begins with an underscore.
         blanks = ["-"] * len(texts)
@@ -184,10 +177,12 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Ite
     columns = _columns(view, count, max(int(width / narrowest), 1))
     rows = math.ceil(count / columns)
     each = max(np.clip(0.72 * width / columns, 1.6, 2.5 if rows == 1 else 1.9), height)
-    each = 0.4 + 0.27 * max(lines, 2) if lines else each
+    each = 0.4 + 0.25 * max(lines, 2) if lines else each
     total = view.layout.height or rows * (each + 0.13 * bool(view.panels)) + 0.15
     with journal_style():
-        figure = JournalFigure(figsize=(width, total), layout="constrained")
+        figure = JournalFigure(figsize=(width, total))
+        # What is written beside a list must not pass for the next panel's labels.
+        figure.set_layout_engine("constrained", wspace=0.1 if lines else 0.02)
         grid = figure.add_gridspec(rows, columns)
         axes = [figure.add_subplot(grid[at]) for at in range(count)]
         yield Canvas(view, figure, axes, columns, is_ours=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from simstudy.figures.canvas import Canvas, canvas_for
 from simstudy.figures.marks import draw_list, draw_series, place_along, scaled_panels, segments
 from simstudy.figures.options import require_known
-from simstudy.figures.scales import Scale
+from simstudy.figures.style import SMALL, Keywords
 from simstudy.figures.view import View, is_numeric
 
 if TYPE_CHECKING:
@@ -63,14 +63,14 @@ def keep_measure(view: View, name: str) -> None:
 
 
 def draw_estimates(view: View, ax: Any, data: pd.DataFrame, quantity: Quantity) -> "Figure":
-    """A list of the series if no key is on x. A `remark` is then written above its bar."""
+    """A list of the series if no key is on x. A `remark` is then written beside its bar."""
     assert view.x is not None
     is_list = view.x == view.layout.colour
     with canvas_for(view, ax, lines=len(view.looks()) if is_list else 0) as canvas:
         for panel, part, scale in scaled_panels(canvas, data, quantity.log):
             if is_list:
                 draw_list(canvas, panel, part, scale)
-                _guide_list(canvas, panel, part, scale, quantity)
+                _guide_list(canvas, panel, part, quantity)
             else:
                 places = place_along(canvas, panel, data[view.x])
                 draw_series(canvas, panel, part, view.x, places, scale)
@@ -99,24 +99,24 @@ def guide_along(
         for _, bound in part[["guarantee_low", "guarantee_high"]].items():
             if bound.notna().any():
                 line = canvas.guide("Guarantee", linestyle=(0, (1, 1.5)), linewidth=0.9)
-                ax.plot(part[x].map(places), bound, **dict(line, color=look.colour))
+                line = line | {"color": look.colour}
+                ax.plot(part[x].map(places), bound, **line)
 
 
-def _guide_list(
-    canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, quantity: Quantity
-) -> None:
+def _guide_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, quantity: Quantity) -> None:
     if "reference" in data:
         for level in data["reference"].dropna().unique():
             ax.axvline(level, **canvas.guide(quantity.reference))
     for place, (_, _, part) in enumerate(canvas.series(data)):
         bounds = part.filter(["guarantee_low", "guarantee_high"]).to_numpy().ravel()
         if np.isfinite(bounds).any():
-            line = canvas.guide("Guarantee", linestyle=(0, (1, 1)), linewidth=1)
-            ends = (np.full(len(bounds), place + shift) for shift in (-0.35, 0.35))
+            line = canvas.guide("Guarantee", linestyle="-", linewidth=1.2, color="#999999")
+            ends = (np.full(len(bounds), place + shift) for shift in (-0.3, 0.3))
             ax.plot(*segments(bounds, *ends), **line)
-        bottom, top = ax.get_ylim()
         for record in part.to_dict("records"):
-            is_missing = np.isnan(record["value"])
-            if remark := "no result" if is_missing else record.get("remark"):
-                across = 0.5 if is_missing else float(scale.share(record["value"]))
-                canvas.remark(ax, remark, across, (bottom - place + 0.24) / (bottom - top))
+            if remark := "no result" if np.isnan(record["value"]) else record.get("remark"):
+                beside: Keywords = {
+                    "xycoords": ax.get_yaxis_transform(),
+                    "textcoords": "offset points",
+                }
+                ax.annotate(remark, (1, place), (4, 0), va="center", fontsize=SMALL, **beside)

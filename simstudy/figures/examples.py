@@ -97,7 +97,7 @@ def _sets(arrays: Example, feature: int | None) -> tuple[str, pd.DataFrame]:
         points, is_band = np.linspace(0, len(y) - 1, MOST_BARS).astype(np.intp), False
     else:
         points, is_band = points[:MOST_BARS], False
-        label, x = "Test point, in order of outcome", y[points].argsort().argsort() + 1
+        label, x = "Rank of the outcome", y[points].argsort().argsort() + 1
     lower, upper = arrays["answer.lower"], arrays["answer.upper"]
     cut, start, end = (arrays.get(f"answer.gaps.{name}", []) for name in ("point", "start", "end"))
     owner = np.concatenate([np.arange(len(y)), cut]).astype(np.intp)

@@ -81,8 +81,11 @@ def length_over_naive(results: "Results", ax: Any = None, **layout: Any) -> "Fig
         levels = [LENGTH_QUANTILES[name] for name in COLUMNS]
         return pd.DataFrame([quantiles(ratios, levels)], columns=list(COLUMNS.values()))
 
-    caption = f"Each interval's length over that of the normal interval before selection: {SPREAD}"
-    quantity = Quantity("Length over naive length", caption, "Naive", None)
+    caption = (
+        "Each interval's length over that of the normal interval around the same estimate, "
+        f"which ignores selection: {SPREAD}"
+    )
+    quantity = Quantity("Length over naive length", caption, "Normal interval", None)
     return draw_estimates(view, ax, view.gathered(spread).assign(reference=1.0), quantity)
 
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from simstudy.results import Results
 
 MOST_WRITTEN = 8
+# Points that cannot be set apart must not hide one another.
+HOLLOW: Keywords = {"markerfacecolor": "none", "markeredgewidth": 0.8, "markersize": 5}
 
 
 def heatmap(
@@ -81,42 +83,34 @@ def tradeoff(
     path, view.x = view.x, None
     caption = f"{view.words.heading(measure)} against {view.words.name(against)}."
     if path != view.layout.colour:
-        caption += f" Lines follow {view.words.name(str(path))} from its hollow first point."
+        caption += f" Lines follow {view.words.name(str(path))} from the larger marker."
         data = data.sort_values(path, kind="stable") if is_numeric(data[path]) else data
     across = Scale.fitted(other["against_value"], other, view.layout.log_x)
     with canvas_for(view, ax) as canvas:
         for panel, part, scale in scaled_panels(canvas, data, False):
-            for turn, (_, look, own) in enumerate(canvas.series(part)):
-                _draw_path(canvas, panel, own, (across, scale), look, turn)
+            for _, look, own in canvas.series(part):
+                _draw_path(canvas, panel, own, (across, scale), look)
             for level in part["reference"].unique() if "reference" in part else ():
                 panel.axhline(level, **canvas.guide("Nominal"))
             scale.apply(panel, "y")
             across.apply(panel, "x")
-        canvas.name_series(**{"linestyle": ""} if path == view.layout.colour else {})
+        canvas.name_series(**HOLLOW, **{"linestyle": ""} if path == view.layout.colour else {})
         caption += " Bars are 95% Monte Carlo intervals."
         return canvas.finish(data, caption, *map(view.words.heading, (against, measure)))
 
 
 def _draw_path(
-    canvas: Canvas,
-    ax: "Axes",
-    data: pd.DataFrame,
-    scales: tuple[Scale, Scale],
-    look: Look,
-    turn: int,
+    canvas: Canvas, ax: "Axes", data: pd.DataFrame, scales: tuple[Scale, Scale], look: Look
 ) -> None:
     across, scale = scales
     x, y = across.clamped(data["against_value"]), scale.clamped(data["value"])
-    # Earlier series are larger, so one that lies under a later one still shows.
-    size = look.line()["markersize"] + 2 * 0.6**turn
-    line = look.line(markersize=size, markeredgecolor="white", markeredgewidth=0.3)
+    line = look.line(**HOLLOW)
     draw_dots(canvas, ax, x, data, scale, line)
     if "against_low" in data:
         bars = segments(y, *(across.clamped(data[f"against_{end}"]) for end in ("low", "high")))
         ax.plot(*bars[::-1], color=look.colour, linewidth=0.9)
     if len(data) > 1:
-        hollow = dict(line, markerfacecolor="white", markeredgecolor=look.colour, zorder=2.5)
-        ax.plot(x[:1], y[:1], **dict(hollow, markeredgewidth=0.9))
+        ax.plot(x[:1], y[:1], **look.line(**HOLLOW | {"markersize": 8}))
     mark_beyond(canvas, ax, y, data[["against_value"]], across, line, sideways=True)
 
 

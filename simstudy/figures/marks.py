@@ -5,7 +5,7 @@ They come as a table with the columns `value`, `low` and `high`, and perhaps `in
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,13 @@ BARS = {("low", "high"): 0.9, ("inner_low", "inner_high"): 2.4}
 # More points than this are a curve in a band, not dots with bars.
 MOST_DOTS = 16
 MARKERS_PER_CURVE = 6
+
+
+class Turn(NamedTuple):
+    """A series' place among those of its panel."""
+
+    place: int
+    of: int
 
 
 def scaled_panels(
@@ -45,8 +52,10 @@ def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> N
     room = 2.3 if canvas.figure.bbox.width / canvas.figure.dpi > 5 else 1.7
     names = [wrapped(view.series_name(value), room) for value, *_ in series]
     ax.set_yticks(range(len(series)), names, linespacing=SPACING)
-    ax.set_ylim(len(series) - 0.55, -0.7)
+    ax.set_ylim(len(series) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", color="#e4e4e4", linewidth=0.5)
+    ax.set_axisbelow(True)
     scale.apply(ax, "x")
 
 
@@ -85,7 +94,7 @@ def draw_series(
         part = part.sort_values(x) if is_ordered else part
         at = part[x].map(places).to_numpy(np.float64)
         if is_ordered and len(places) > MOST_DOTS:
-            _draw_curve(canvas, ax, at, part, scale, look, turn / len(series))
+            _draw_curve(canvas, ax, at, part, scale, look, Turn(turn, len(series)))
             continue
         shift = step * (turn - (len(series) - 1) / 2)
         moved = offset_copy(ax.transData, canvas.figure, shift, 0, units="points")
@@ -96,19 +105,19 @@ def draw_series(
 
 
 def _draw_curve(
-    canvas: Canvas, ax: "Axes", at: Any, data: pd.DataFrame, scale: Scale, look: Look, phase: float
+    canvas: Canvas, ax: "Axes", at: Any, data: pd.DataFrame, scale: Scale, look: Look, turn: Turn
 ) -> None:
-    view = canvas.view
     # Many bands together would make a dark blot.
-    shade = 0.16 if view.layout.colour in view.panels else min(0.16, 0.5 / len(view.looks()))
+    shade = min(0.16, 0.5 / turn.of)
     for low, high in BARS:
         if low in data:
             ends = scale.clamped(data[low]), scale.clamped(data[high])
             ax.fill_between(at, *ends, color=look.colour, alpha=shade, linewidth=0)
-    gap = max(len(at) // MARKERS_PER_CURVE, 1)
-    line = look.line(markevery=(int(phase * gap), gap))
+    gap = max(len(at) // MARKERS_PER_CURVE, turn.of)
+    line = look.line(markevery=(turn.place * gap // turn.of, gap))
     ax.plot(at, _inside(data["value"], scale), **line)
-    mark_beyond(canvas, ax, at, data[["value"]], scale, line)
+    edge = {"color": look.colour, "head": 3, "inset": 2.5 * turn.place}
+    mark_beyond(canvas, ax, at, data[["value"]], scale, edge)
 
 
 def draw_dots(
@@ -151,13 +160,14 @@ def mark_beyond(
 ) -> None:
     """A triangle at the edge: filled for an infinite value, and hollow for one off the scale.
 
-    `line` gives its colour, and perhaps a transform and its size as `head`.
+    `line` gives its colour, and perhaps a transform, a size as `head` and an `inset` in points.
     """
-    values = data.to_numpy(np.float64)
-    shared = {key: line[key] for key in ("color", "transform") if key in line}
+    from matplotlib.transforms import offset_copy
+
+    values, order = data.to_numpy(np.float64), -1 if sideways else 1
     heads = "<>" if sideways else "v^"
-    edges = ((values < scale.low, scale.low), (values > scale.high, scale.high))
-    for head, (beyond, edge) in zip(heads, edges, strict=True):
+    edges = ((values < scale.low, scale.low, 1), (values > scale.high, scale.high, -1))
+    for head, (beyond, edge, inwards) in zip(heads, edges, strict=True):
         for text, kind in (("Off the scale", np.isfinite), ("Infinite", np.isinf)):
             places = np.asarray(at)[(beyond & kind(values)).any(axis=1)]
             if not len(places):
@@ -165,8 +175,10 @@ def mark_beyond(
             look: Keywords = {"linestyle": "", "markersize": 4, "markeredgewidth": 0.6, "zorder": 3}
             look |= {"markerfacecolor": "white"} if kind is np.isfinite else {}
             canvas.entries.setdefault(text, look | {"color": GUIDE, "marker": heads[1]})
-            points = (places, np.full(len(places), edge))[:: -1 if sideways else 1]
-            look |= shared | {"markersize": line.get("head", 4)}
+            x, y = (0, inwards * line.get("inset", 0))[::order]
+            moved = offset_copy(line.get("transform", ax.transData), canvas.figure, x, y, "points")
+            look |= {"color": line["color"], "markersize": line.get("head", 4), "transform": moved}
+            points = (places, np.full(len(places), edge))[::order]
             ax.plot(*points, marker=head, clip_on=False, in_layout=False, **look)
 
 

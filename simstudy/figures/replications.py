@@ -11,7 +11,7 @@ from simstudy.figures.estimates import nominal
 from simstudy.figures.marks import mark_beyond, segments
 from simstudy.figures.options import require_known
 from simstudy.figures.scales import Scale
-from simstudy.figures.style import GUIDE, Keywords, Look
+from simstudy.figures.style import GUIDE, SMALL, Keywords, Look
 from simstudy.figures.view import View
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MOST_PANELS = 6
 ZIP_LINES, ZIP_REPLICATIONS = 100, 10_000
-BINS = 30
+MOST_BINS = 40
 
 
 def zip_plot(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
@@ -106,9 +106,9 @@ def _zipped(intervals: pd.DataFrame) -> pd.DataFrame:
 
 def _draw_zip(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
     missed: Keywords = {"color": "black", "linestyle": "-", "linewidth": 0.8}
+    held: Keywords = {"color": look.colour, "alpha": 0.6, "linewidth": 0.8}
     for covered, part in data.groupby("covered"):
-        line = missed | {"color": look.colour, "alpha": 0.6}
-        line = line if covered else canvas.guide("Misses the truth", **missed)
+        line = held if covered else canvas.guide("Misses the truth", **missed)
         part = part[part["lower"] <= part["upper"]]
         bars = segments(part["centile"], scale.clamped(part["lower"]), scale.clamped(part["upper"]))
         ax.plot(*bars[::-1], solid_capstyle="butt", **line)
@@ -125,7 +125,8 @@ def _histogram(sample: pd.DataFrame | None, measure: str, scale: Scale) -> pd.Da
     values = sample[measure].to_numpy(np.float64)
     shown = values[(scale.low <= values) & (values <= scale.high)]
     low, high = (shown.min(), shown.max()) if len(shown) else (scale.low, scale.high)
-    width = max((high - low) / BINS, (scale.high - scale.low) / (3 * BINS))
+    bins = min(3 * len(values) ** (1 / 3), MOST_BINS)
+    width = max((high - low) / bins, (scale.high - scale.low) / (2 * bins))
     # Values on a lattice, as counts are, need the same number of its points in each bin.
     gaps = np.diff(np.unique(shown.round(12)))
     step = (
@@ -135,7 +136,9 @@ def _histogram(sample: pd.DataFrame | None, measure: str, scale: Scale) -> pd.Da
     )
     width = step * np.ceil(width / step) if step else width
     start = low - (step or width) / 2
-    edges = start + width * np.arange(int((high - start) / width) + 2)
+    edges = start + width * np.arange(
+        (scale.low - start) // width, (scale.high - start) // width + 2
+    )
     density = np.histogram(shown, edges)[0] / (len(values) * width)
     table = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "density": density})
     law = _rank_law(sample, edges) if measure == "coverage" else None
@@ -171,4 +174,5 @@ def _draw_histogram(canvas: Canvas, ax: "Axes", data: pd.DataFrame, look: Look) 
     if "reference" in data:
         ax.axvline(data["reference"].iloc[0], **canvas.guide("Nominal"))
     if share := data["outside"].iloc[0]:
-        canvas.remark(ax, f"{100 * share:.3g}% off the scale or infinite", 1, 0.93)
+        text = f"{100 * share:.3g}% off the scale"
+        ax.text(0.98, 0.92, text, transform=ax.transAxes, ha="right", fontsize=SMALL)

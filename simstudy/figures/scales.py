@@ -73,12 +73,6 @@ class Scale:
     def clamped(self, values: ArrayLike) -> FloatArray:
         return np.clip(np.asarray(values, np.float64), self.low, self.high)
 
-    def share(self, values: ArrayLike) -> FloatArray:
-        """How far along the axis each value is drawn, from 0 to 1."""
-        position: Any = np.log if self.log else np.asarray
-        low, high = position([self.low, self.high])
-        return (position(self.clamped(values)) - low) / (high - low)
-
     def apply(self, ax: "Axes", which: str, ticks: ArrayLike = ()) -> None:
         """A few `ticks`, such as the values of a swept key, are used if they leave room."""
         from matplotlib import ticker
@@ -97,18 +91,21 @@ class Scale:
         else:
             is_whole = bool(len(places) and (places == places.round()).all())
             bins = int(np.clip(inches / (0.42 if which == "x" else 0.26), 4, 7))
-            axis.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=is_whole))
+            look: Any = {"steps": [1, 2, 5, 10], "integer": is_whole, "min_n_ticks": 3}
+            axis.set_major_locator(ticker.MaxNLocator(bins, **look))
         axis.set_major_formatter(ticker.FuncFormatter(_tick if self.log else self._even_tick))
 
     def _has_room(self, places: FloatArray, inches: float) -> bool:
+        position: Any = np.log if self.log else np.asarray
+        gaps = inches * np.diff(position(places)) / np.diff(position([self.low, self.high]))
         sizes = np.array([len(_tick(place)) + 2 for place in places]) * DIGIT
-        return bool((np.diff(self.share(places)) * inches > (sizes[1:] + sizes[:-1]) / 2).all())
+        return bool((gaps > (sizes[1:] + sizes[:-1]) / 2).all())
 
     def _round_powers(self) -> list[float]:
         first, last = math.floor(math.log10(self.low)), math.ceil(math.log10(self.high))
         decades = math.log10(self.high) - math.log10(self.low)
         steps = (1, 2, 5) if decades < 1.8 else (1, 3) if decades < 2.8 else (1,)
-        powers = range(first, last, math.ceil(decades / 5))
+        powers = [power for power in range(first, last) if power % math.ceil(decades / 6) == 0]
         return [step * 10.0**power for power in powers for step in steps]
 
     def _even_tick(self, value: float, place: Any = None) -> str:

@@ -115,11 +115,12 @@ class View:
         wanted = max(most * count // total, 1)
         rows = self.rows[np.isin(cells, np.linspace(0, count - 1, wanted).round())]
         rows = rows.assign(panel=_numbered(rows, self.panels))
+        varied = [key for key in self.panels if self.rows[key].nunique(dropna=False) > 1]
         self.rows = rows[rows["panel"] < (self.layout.max_panels or MOST_PANELS)]
         shown = self.rows["panel"].nunique()
         if shown == total:
             return
-        common = [key for key in self.panels if self.rows[key].nunique(dropna=False) == 1]
+        common = [key for key in varied if self.rows[key].nunique(dropna=False) == 1]
         self.panels = [key for key in self.panels if key not in common]
         settings = "".join(f", {self.words.setting(k, self.rows[k].iloc[0])}" for k in common)
         self.notes.append(f"{shown} of {total} panels are shown{settings.replace(',', ':', 1)}.")

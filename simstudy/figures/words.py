@@ -18,6 +18,7 @@ WORDS = {
     "length_mean": "mean length",
     "infinite_share": "share infinite",
     "empty_set_share": "share of empty sets",
+    "guarantee_lower": "guaranteed",
     "pivot_verdict": "pivots",
     "pivot_distance": "largest distance from uniform",
     "empirical_se": "empirical standard error",
@@ -29,7 +30,8 @@ WORDS = {
 
 def short(value: float) -> str:
     """Three digits, for a number that is written in a figure."""
-    text = f"{value:.0f}" if 99.95 <= abs(value) < 1e5 or value == 0 else f"{value:#.3g}"
+    is_whole = abs(value) < 1e5 and (abs(value) >= 99.95 or value % 1 == 0)
+    text = f"{value:.0f}" if is_whole else f"{value:#.3g}"
     return text.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}").replace("nan", "")
 
 

@@ -13,7 +13,13 @@ from simstudy.report.figures import Drawn, report_figures
 from simstudy.report.formats import Column
 from simstudy.report.pages import rendered_page
 from simstudy.report.published import comparison_columns, comparisons
-from simstudy.report.tables import SUFFIXES, difference_columns, formatted, summary_columns
+from simstudy.report.tables import (
+    ESTIMATION,
+    SUFFIXES,
+    difference_columns,
+    formatted,
+    summary_columns,
+)
 from simstudy.store.files import Folder
 
 if TYPE_CHECKING:
@@ -85,6 +91,8 @@ def _overview(view: View) -> dict[str, Any]:
 def _tables(view: View) -> dict[str, list[Column]]:
     results = view.results
     tables = {"summary": summary_columns(view, view.rows)}
+    if "model_se" in view.rows:
+        tables["estimates"] = summary_columns(view, view.rows, ESTIMATION)
     is_small = (
         len(view.rows) <= MOST_PAIRS and view.rows["replications"].max() <= MOST_PAIRED_REPLICATIONS
     )

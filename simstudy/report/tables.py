@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from simstudy.results import Results
 
 SUFFIXES = {"latex": "tex", "markdown": "md", "csv": "csv"}
+ESTIMATION = ["bias", "empirical_se", "model_se", "mse"]
 DIFFERENCES = {
     "coverage_difference": "coverage difference",
     "length_ratio_median": "median length ratio",
@@ -60,7 +61,7 @@ def formatted(columns: list[Column], format: str) -> str:
 def summary_columns(
     view: View, rows: pd.DataFrame, measures: Sequence[str] | None = None
 ) -> list[Column]:
-    names = _usual_measures(view.rows) if measures is None else measures
+    names = _usual_measures(view) if measures is None else measures
     require_known("measure", names, rows)
     return _key_columns(view, rows) + [measure_column(view.words, rows, name) for name in names]
 
@@ -108,14 +109,22 @@ def _key_columns(view: View, rows: pd.DataFrame) -> list[Column]:
     ]
 
 
-def _usual_measures(rows: pd.DataFrame) -> list[str]:
+def _usual_measures(view: View) -> list[str]:
+    """Those that suit the kind of answer, and any that the study's own figures plot."""
+    rows, figures = view.rows, view.results.manifest.figures
     present = [name for name, column in rows.items() if column.notna().any()]
     guaranteed = rows.reindex(columns=["guarantee"])["guarantee"].dropna().unique()
     names = ["replications"] if rows["replications"].nunique() > 1 else []
-    names += ["coverage", *(text.partition(" ")[2] for text in guaranteed), "length_median"]
+    names += ["coverage", *(text.partition(" ")[2] for text in guaranteed)]
+    if (
+        "guarantee" in present
+        and rows["guarantee_lower"].between(1e-9, 1 - rows["alpha"] - 1e-9).any()
+    ):
+        names += ["guarantee_lower"]
+    names += ["length_median"]
     names += ["fdr", "power"] if "fdr" in present else []
-    if "empirical_se" in present or "coverage" not in present:
-        names += ["bias", "empirical_se", "mse"]
+    names += ESTIMATION if "coverage" not in present else []
+    names += [str(entry.get("measure")) for entry in figures if entry.get("plot") == "measure"]
     names += [name for name in ("infinite_share", "empty", "failed") if (rows[name] > 0).any()]
     return [name for name in dict.fromkeys([*names, "verdict", "pivot_verdict"]) if name in present]
 

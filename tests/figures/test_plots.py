@@ -175,7 +175,7 @@ def test_counted_coverage_follows_the_beta_binomial_law():
     covered = np.arange(10.0, 21)
     sample = pd.DataFrame({"covered": covered, "coverage": covered / 20, "count": 20.0})
     sample = sample.assign(rank=9.0, calibration_size=9.0)
-    shown = replications._histogram(sample, "coverage", Scale(0, 1.1))
+    shown = replications._histogram(pd.concat([sample] * 20), "coverage", Scale(0.5, 1))
     assert_allclose(shown["law"] / 20, stats.betabinom(20, 9, 1).pmf(covered))
 
 
