@@ -17,3 +17,6 @@ published:
   - {method: split, measure: coverage, value: 0.8220, se: 0.0006, source: "Tibshirani et al. (2019), 5000 runs"}
   - {method: weighted, measure: coverage, value: 0.9086, se: 0.0006, source: "Tibshirani et al. (2019), 5000 runs"}
   - {method: weighted_estimated, measure: coverage, value: 0.9102, se: 0.0005, source: "Tibshirani et al. (2019), 5000 runs"}
+figures:
+  - {plot: distribution}
+  - {plot: length}

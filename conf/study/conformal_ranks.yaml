@@ -12,3 +12,5 @@ expect:
   # It covers ceil(0.9 n) / (n + 1): 0.9 at n = 9, 19 and 29, and within the margin at 18 and 100.
   - {method: empirical_bound, where: {scenario.n: [5, 10, 14, 20, 30, 50]}, of: [guarantee]}
   - {method: empirical_bound, where: {scenario.n: 8}, optional: true}
+figures:
+  - {plot: coverage, bounds: true, width: double, x_label: Number of scores}

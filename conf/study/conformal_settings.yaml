@@ -25,3 +25,6 @@ published:
   - {method: jackknife, where: {scenario.setting: C}, value: 0.892, se: 0.006, source: "Lei et al. (2018), 50 runs"}
   - {method: split, where: {scenario.setting: C}, value: 0.896, se: 0.006, source: "Lei et al. (2018), 50 runs"}
   - {method: gaussian, where: {scenario.setting: C}, value: 0.943, se: 0.006, source: "Lei et al. (2018), 50 runs"}
+figures:
+  - {plot: coverage}
+  - {plot: length, share_y: false}

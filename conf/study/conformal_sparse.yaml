@@ -15,3 +15,6 @@ scenario:
 sweep:
   scenario.setting: [A, B, C]
   learner.penalty: [0.25, 1, 4, 16, 64]
+figures:
+  - {plot: coverage, x_label: LASSO penalty, limits: [0.8, 1]}
+  - {plot: length, x_label: LASSO penalty, share_y: false}

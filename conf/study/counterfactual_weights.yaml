@@ -15,3 +15,5 @@ sweep:
 expect:
   - {method: counterfactual_oracle_unweighted, where: {scenario.population: everyone}}
   - {method: counterfactual_oracle_unweighted, where: {scenario.population: controls}}
+figures:
+  - {plot: coverage, x: scenario.population}

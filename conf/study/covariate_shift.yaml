@@ -8,3 +8,6 @@ replications: 4000
 alpha: 0.1
 expect:
   - {method: split, of: [guarantee, pivots]}
+figures:
+  - {plot: distribution}
+  - {plot: pivots}

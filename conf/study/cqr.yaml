@@ -16,3 +16,7 @@ published:
   - {method: cqr, measure: coverage, value: 0.911, se: 0.01, source: "Romano et al. (2019), one run"}
   - {method: split, measure: length_mean, value: 2.91, se: 0.24, source: "Romano et al. (2019), one run"}
   - {method: locally_weighted, measure: length_mean, value: 2.87, se: 0.36, source: "Romano et al. (2019), one run"}
+figures:
+  - {plot: example, methods: [split, locally_weighted, cqr]}
+  - {plot: length}
+  - {plot: distribution, methods: [split, locally_weighted, cqr]}

@@ -19,3 +19,12 @@ methods:
     _about_: {label: "Sup-norm, largest residual"}
 sweep:
   scenario.points: [25, 100, 400]
+figures:
+  - plot: example
+    methods: [l2_split, sup_norm, sup_norm_constant]
+    where: {scenario.points: 100}
+    share_y: false
+    caption: On 100 grid points; each panel has its own scale.
+  - {plot: measure, measure: length_mean, rate: true, x_label: Grid points, y_label: Mean width}
+  - {plot: coverage, x_label: Grid points, y_label: Coverage of the set}
+  - {plot: measure, measure: band_coverage, x_label: Grid points, y_label: Coverage of the band}

@@ -12,3 +12,8 @@ published:
   - {method: locally_weighted, measure: coverage, value: 0.899, se: 0.014, source: "Lei et al. (2018), one run"}
   - {method: split, measure: length_mean, value: 1.247, se: 0.075, source: "Lei et al. (2018), one run"}
   - {method: locally_weighted, measure: length_mean, value: 1.105, se: 0.06, source: "Lei et al. (2018), one run"}
+figures:
+  - {plot: example}
+  - {plot: curve, curve: coverage_by_x}
+  - {plot: curve, curve: length_by_x, log_y: false}
+  - {plot: distribution, methods: [split, locally_weighted, cqr]}

@@ -16,3 +16,8 @@ expect:
   - {method: in_sample, where: {scenario.p: 5}, optional: true}
   - {method: jackknife, where: {scenario.p: [100, 110]}}
   - {method: jackknife, where: {scenario.p: [90, 130]}, optional: true}
+figures:
+  - {plot: coverage, log_x: false}
+  - {plot: measure, measure: length_median, log_x: false, log_y: true}
+  - {plot: relative_length, reference: jackknife_plus, log_y: true, width: double}
+  - {plot: example, where: {scenario.p: 100}}

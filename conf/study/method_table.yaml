@@ -12,3 +12,6 @@ scenario:
   n: 100
   p: 20
   n_test: 10
+figures:
+  - {plot: coverage, bounds: true}
+  - {plot: measure, measure: fits, y_label: Model fits per replication}

@@ -23,3 +23,12 @@ expect:
   - method: fixed_level_sliding
     where: {scenario: [drifting_stream, jumping_stream, noise_stream]}
     optional: true
+figures:
+  - plot: curve
+    curve: coverage_by_time
+    where: {scenario: [jumping_stream, noise_stream]}
+    name: sudden_changes
+  - {plot: coverage}
+  - {plot: curve, curve: level_by_time, methods: [aci, dtaci], y_label: Level used}
+  - {plot: curve, curve: infinite_by_time, y_label: Share of infinite sets}
+  - {plot: example, where: {scenario: jumping_stream}}

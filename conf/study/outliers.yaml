@@ -17,3 +17,13 @@ alpha: 0.1
 learner: one_class_svm
 sweep:
   scenario.outlier_variance: [1.5, 2, 2.5]
+figures:
+  - plot: distribution
+    measure: fdr
+    where: {scenario.outlier_variance: 2}
+    x_label: FDR given the calibration set
+    caption: Outliers have variance 2.
+  - {plot: measure, measure: power}
+  - {plot: distribution, measure: false_positive_rate, where: {scenario.outlier_variance: 2}}
+  - {plot: measure, measure: validity_unrefuted, y_label: Share not shown invalid}
+  - {plot: curve, curve: null_cdf, where: {scenario.outlier_variance: 2}, log_x: true, log_y: true}

@@ -19,3 +19,9 @@ sweep:
   scenario: [survival_univariate, survival_dependent]
 expect:
   - {method: conformal_survival_unweighted, where: {scenario: survival_dependent}, optional: true}
+figures:
+  - plot: example
+    methods: [conformal_survival, survival_naive]
+    where: {scenario: survival_univariate}
+    y_label: Survival time
+  - {plot: measure, measure: mean_bound, y_label: Mean lower bound}

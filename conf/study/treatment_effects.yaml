@@ -18,3 +18,6 @@ sweep:
   scenario.control: [zero, random]
 expect:
   - {method: ite_nested_inexact, optional: true}
+figures:
+  - {plot: coverage, labels: &words {zero: Y(0) = 0, random: Y(0) random}}
+  - {plot: length, labels: *words}
