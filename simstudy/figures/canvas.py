@@ -166,7 +166,7 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Ite
                 f"this plot has {count} panel(s){keys}, but `ax` has {len(axes)}; "
                 "give one axes for each, or choose cells with `where` and `methods`"
             )
-        yield Canvas(view, axes[0].figure, axes, 1, is_ours=False)
+        yield Canvas(view, axes[0].figure.figure, axes, 1, is_ours=False)
         return
     from simstudy.figures.journal import JournalFigure
 

@@ -56,7 +56,7 @@ def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> N
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="y", color="#e4e4e4", linewidth=0.5)
     ax.set_axisbelow(True)
-    scale.apply(ax, "x")
+    scale.apply(ax, "x", room=0.65)
 
 
 def place_along(

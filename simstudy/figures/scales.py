@@ -73,8 +73,11 @@ class Scale:
     def clamped(self, values: ArrayLike) -> FloatArray:
         return np.clip(np.asarray(values, np.float64), self.low, self.high)
 
-    def apply(self, ax: "Axes", which: str, ticks: ArrayLike = ()) -> None:
-        """A few `ticks`, such as the values of a swept key, are used if they leave room."""
+    def apply(self, ax: "Axes", which: str, ticks: ArrayLike = (), room: float = 1) -> None:
+        """A few `ticks`, such as the values of a swept key, are used if they leave room.
+
+        `room` is the share of its length that the axis will keep once the labels are laid out.
+        """
         from matplotlib import ticker
 
         axis = getattr(ax, f"{which}axis")
@@ -83,7 +86,7 @@ class Scale:
             axis.set_minor_locator(ticker.NullLocator())
         getattr(ax, f"set_{which}lim")(self.low, self.high)
         places = np.unique(np.asarray(ticks, np.float64))
-        inches = inches_of(ax)["xy".index(which)]
+        inches = room * inches_of(ax)["xy".index(which)]
         if len(places) and self._has_room(places, inches):
             axis.set_major_locator(ticker.FixedLocator(list(places)))
         elif self.log and self.high > 4 * self.low:

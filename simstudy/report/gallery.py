@@ -3,7 +3,7 @@
 import io
 import itertools
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,6 +68,7 @@ def entry_of(study: str, results: "Results") -> Entry:
         tables.append(summary_columns(view, view.rows))
     wanted = min(len(manifest.figures), MOST_FIGURES) or 1
     drawn = (each for each in report_figures(results, ["png"]) if isinstance(each, Drawn))
+    names = [study, *(f"{study}-{number}" for number in range(2, wanted + 1))]
     verdicts = summary[["verdict", "pivot_verdict"]].to_numpy().ravel()
     levels = ", ".join(f"{alpha:g}" for alpha in summary["alpha"].unique())
     seed = manifest.rows[0].seed
@@ -80,7 +81,7 @@ def entry_of(study: str, results: "Results") -> Entry:
         verdicts=Counter(verdict for verdict in verdicts if isinstance(verdict, str)),
         outcomes=Counter(each.outcome for each in found),
         tables=tables,
-        figures=list(itertools.islice(drawn, wanted)),
+        figures=[replace(each, name=name) for name, each in zip(names, drawn, strict=False)],
         has_report=results.path is not None and (results.path / "report.html").is_file(),
     )
 
@@ -102,7 +103,7 @@ def write_gallery(entries: list[Entry], path: Path) -> Path:
     order = [*CHAPTERS.values(), OTHERS, NOT_RUN]
     entries = sorted(entries, key=lambda entry: (order.index(entry.chapter), not entry.outcomes))
     images = {"worked_example": rendered(example.figure, ["png"])["png"]}
-    images |= {f"{e.study}-{f.name}": f.files["png"] for e in entries for f in e.figures}
+    images |= {each.name: each.files["png"] for entry in entries for each in entry.figures}
     images = {name: _with_few_colours(png) for name, png in images.items()}
     values = {
         "title": TITLE,
