@@ -130,7 +130,7 @@ class Canvas:
             )
             self._grow(math.ceil(len(texts) / columns) + sum(text.count("\n") for text in texts))
         else:
-            legend = self.axes[0].legend(handles, blanks, **look)
+            legend = self.axes[0].legend(handles, blanks)
         for drawn, text in zip(legend.get_texts(), texts, strict=True):
             drawn.set_text(literal(text))
 

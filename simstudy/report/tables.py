@@ -63,6 +63,10 @@ def summary_columns(
 ) -> list[Column]:
     names = _usual_measures(view) if measures is None else measures
     require_known("measure", names, rows)
+    if "guarantee" in rows:
+        # A method without a guarantee is only held to its bound.
+        is_exact = rows["guarantee"].astype(str).str.startswith("exact")
+        rows = rows.assign(guarantee_lower=rows["guarantee_lower"].where(is_exact))
     return _key_columns(view, rows) + [measure_column(view.words, rows, name) for name in names]
 
 

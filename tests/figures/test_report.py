@@ -128,6 +128,12 @@ def test_tables_select_and_compare(swept):
         simstudy.table(swept, "tex")
 
 
+def test_only_an_exact_bound_is_called_guaranteed(single, predicted):
+    held = simstudy.table(single, measures=["guarantee_lower"], methods=["wald"])
+    assert held.splitlines()[2:] == ["| wald |  |"]
+    assert "| Split | 0.9 |" in simstudy.table(predicted, measures=["guarantee_lower"])
+
+
 def test_labels_stay_text_in_tables(awkward, report):
     results = simstudy.load(awkward[0])
     for text in (simstudy.table(results, "csv"), (report / "figures/coverage.csv").read_text()):
