@@ -3,11 +3,14 @@
 import simstudy
 from benchmarks.workload import Workload
 
+# The runner's own kind of generator, which is faster than NumPy's default. All replays share it:
+# drawing the same numbers again would train the branch predictor, as no real draw can.
+RNG = simstudy.stream(0, "baseline")
+
 
 def normal_draw(replay):
-    # The runner's own kind of generator, which is faster than NumPy's default.
-    rng, (n, p) = simstudy.stream(0, "baseline"), replay.data.X.shape
-    return lambda: (rng.standard_normal((n, p)), rng.standard_normal(n))
+    n, p = replay.data.X.shape
+    return lambda: (RNG.standard_normal((n, p)), RNG.standard_normal(n))
 
 
 def same_size(replay, drawn):
