@@ -13,3 +13,6 @@ sweep:
 expect:
   - {method: unadjusted, of: [pivots]}
   - {method: unadjusted, where: {scenario.mean: [0, 1]}, of: [guarantee]}
+figures:
+  - {plot: length, x_label: True mean}
+  - {plot: coverage, x_label: True mean}

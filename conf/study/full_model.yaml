@@ -15,3 +15,6 @@ scenario:
   p: 50
 published:
   - {method: full_model, measure: coverage, value: 0.898, se: 0.0122, source: "Taylor (2020), 100 replications"}
+figures:
+  - {plot: length_over_naive}
+  - {plot: pivots}

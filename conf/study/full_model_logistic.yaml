@@ -15,3 +15,6 @@ scenario:
   base_rate: 0.6
 published:
   - {method: full_model, measure: coverage, value: 0.892, se: 0.0214, source: "Taylor (2020), 100 replications"}
+figures:
+  - {plot: length_over_naive}
+  - {plot: pivots}

@@ -13,3 +13,6 @@ expect:
   - {method: naive, of: [guarantee, pivots]}
 published:
   - {method: naive, measure: coverage, value: 0.592, se: 0.0347, source: "Taylor (2020), 100 replications"}
+figures:
+  - {plot: pivots}
+  - {plot: zip_plot}

@@ -16,3 +16,6 @@ scenario:
   heteroscedasticity: 1
 expect:
   - {method: polyhedral, of: [guarantee, pivots]}
+figures:
+  - {plot: coverage}
+  - {plot: pivot_difference}

@@ -16,3 +16,6 @@ sweep:
   scenario.strength: [0, 2, 4, 8]
 expect:
   - {method: naive, of: [guarantee, pivots]}
+figures:
+  - {plot: length, x_label: "Signal strength, in standard errors"}
+  - {plot: coverage, x_label: "Signal strength, in standard errors"}

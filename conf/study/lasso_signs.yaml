@@ -11,3 +11,6 @@ alpha: 0.1
 penalty: 1.5
 sweep:
   scenario.strength: [0, 2, 4, 8]
+figures:
+  - {plot: length_over_naive, x_label: "Signal strength, in standard errors"}
+  - {plot: relative_length, x_label: "Signal strength, in standard errors"}

@@ -15,3 +15,6 @@ scenario:
   strength: 5
 expect:
   - {method: naive, of: [guarantee, pivots]}
+figures:
+  - {plot: coverage}
+  - {plot: length}

@@ -16,3 +16,6 @@ expect:
   - {method: naive, of: [guarantee, pivots]}
 published:
   - {method: polyhedral, measure: coverage, value: 0.9282, se: 0.0218, source: "Taylor (2020), 100 replications"}
+figures:
+  - {plot: pivots}
+  - {plot: coverage}

@@ -12,3 +12,6 @@ expect:
   - {method: naive, of: [guarantee, pivots]}
 published:
   - {method: polyhedral, measure: coverage, value: 0.9234, se: 0.021, source: "Taylor (2020), 100 replications"}
+figures:
+  - {plot: pivots}
+  - {plot: coverage}
