@@ -80,7 +80,8 @@ def _mixed_columns(rng: Generator, rows: int, p: int) -> FloatArray:
     columns[kind == 2] = (skewed - skewed_mean) / np.sqrt(1 - skewed_mean**2)
     # mix[lag, j] weighs column j - lag in column j. The recursion is a banded triangular system.
     mix = np.triu(rng.random((min(PREDECESSORS + 1, p), p)))
-    mix /= mix.sum(axis=0)
+    # The authors' code averages the weighted columns, which leaves predecessors a small part.
+    mix /= mix.sum(axis=0) * np.count_nonzero(mix, axis=0)
     bands = np.array([-np.roll(weights, -lag) for lag, weights in enumerate(mix)])
     bands[0] = 1
     return np.ascontiguousarray(solve_banded((len(mix) - 1, 0), bands, mix[0, :, None] * columns).T)

@@ -21,13 +21,17 @@ def test_the_law_of_a_has_the_stated_coefficients_and_noise():
     assert np.std(draw.truth.y - mean) == pytest.approx(1, abs=4 / np.sqrt(8000))
 
 
-def test_each_column_is_a_convex_mix_of_a_new_one_and_five_predecessors():
+def test_each_column_is_a_weighted_average_of_a_new_one_and_five_predecessors():
     X = _mixed_columns(np.random.default_rng(0), 40_000, 12)
     for j in range(1, 12):
-        fit = np.linalg.lstsq(np.column_stack([X[:, :j], np.ones(len(X))]), X[:, j])[0][:j]
-        # The coefficients' standard errors are at most about 0.02.
-        assert (fit > -0.08).all() and 0 < fit.sum() < 1
-        assert (np.abs(fit[:-5]) < 0.08).all()
+        design = np.column_stack([X[:, :j], np.ones(len(X))])
+        fit, squares = np.linalg.lstsq(design, X[:, j])[:2]
+        error = 4 * np.sqrt(squares / len(X) * np.linalg.inv(design.T @ design).diagonal()[:j])
+        weights, columns = fit[:j], min(j + 1, 6)
+        assert (weights > -error).all() and (np.abs(weights[:-5]) < error[:-5]).all()
+        # The new column, whose standard deviation is 1 or 1/2, has the rest of 1 / columns.
+        own = np.sqrt(squares[0] / len(X)) * np.array([1, 2])
+        assert np.abs(weights.sum() + own - 1 / columns).min() < np.linalg.norm(error) + 0.005
 
 
 def test_the_spline_basis_at_its_knots():
