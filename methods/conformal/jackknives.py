@@ -77,7 +77,9 @@ def cv_plus_sets(
 ) -> PredictionSets:
     """CV+ for given folds, numbered from 0."""
     fits = left_out(as_learner(learner), data.X, data.y, data.X_test, folds, seed, closed_form)
-    guarantee = _at_least(1 - 2 * alpha - math.sqrt(2 / len(data.y)))
+    # The theorem is for folds of one size.
+    is_proved = not np.ptp(np.bincount(folds))
+    guarantee = _at_least(1 - 2 * alpha - math.sqrt(2 / len(data.y)), is_proved)
     return _plus(fits, fits.residuals + rounding(data.y), alpha, guarantee)
 
 
@@ -140,5 +142,5 @@ def _joined(ends: Iterable[FloatArray]) -> FloatArray:
 
 
 @functools.lru_cache(maxsize=1024)
-def _at_least(coverage: float) -> Guarantee:
-    return Guarantee(max(coverage, 0.0), pivots="none")
+def _at_least(coverage: float, exact: bool = True) -> Guarantee:
+    return Guarantee(max(coverage, 0.0), exact=exact, pivots="none")

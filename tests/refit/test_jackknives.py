@@ -94,7 +94,8 @@ def test_guarantees():
     assert jackknife_interval(*data, variant="plain").guarantee is None
     assert jackknife_interval(*data).guarantee[:2] == pytest.approx((0.8, 1))
     assert jackknife_interval(*data, variant="minmax").guarantee[:2] == pytest.approx((0.9, 1))
-    assert cv_plus_interval(*data).guarantee[:2] == pytest.approx((0.6, 1))
+    assert cv_plus_interval(*data).guarantee[:3] == pytest.approx((0.6, 1, True))
+    assert not cv_plus_interval(*data, folds=np.arange(50) < 3).guarantee.exact
 
 
 def test_fold_labels_may_be_text():
