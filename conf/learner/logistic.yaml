@@ -1,3 +1,3 @@
 _target_: simstudy.methods.learners.classifiers.Logistic
 _about_:
-  summary: Unpenalised logistic regression, a classifier.
+  summary: Logistic regression that shrinks its slopes, a classifier; `shrink=false` is maximum likelihood.

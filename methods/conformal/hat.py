@@ -13,7 +13,7 @@ from scipy.linalg import lapack, qr
 from simstudy.arrays import BoolArray, FloatArray
 from simstudy.sharing import count, shared
 
-from ..learners.base import Learner, finite
+from ..learners.base import Learner, finite, require_finite
 from ..learners.lasso import centred_if
 from ..learners.linear import (
     EPSILON,
@@ -104,8 +104,7 @@ def is_linear(learner: Learner) -> TypeGuard[LeastSquares | Ridge]:
 def hat(learner: LeastSquares | Ridge, X: FloatArray, y: FloatArray) -> Hat:
     """Factorise the fit, by Cholesky where that is accurate and by rank-revealing steps if not."""
     count("fits")
-    if not (np.isfinite(X).all() and np.isfinite(y).all()):
-        raise ValueError("the training data hold NaN or infinite values")
+    require_finite(X, y)
     penalty, intercept = getattr(learner, "penalty", 0.0), learner.intercept
     Z, means, mean = centred_if(intercept, X, y)
     problem = Z, y - mean, penalty, intercept

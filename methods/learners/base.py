@@ -80,6 +80,11 @@ def predict(model: Model, X: FloatArray) -> FloatArray:
     return finite(model.predict(X)) if len(X) else np.empty(0)
 
 
+def require_finite(*training_data: FloatArray) -> None:
+    if not all(np.isfinite(values).all() for values in training_data):
+        raise ValueError("the training data hold NaN or infinite values")
+
+
 def finite(predictions: FloatArray) -> FloatArray:
     if np.count_nonzero(np.isfinite(predictions)) < predictions.size:
         raise ValueError("a prediction is NaN or infinite; are the data finite?")

@@ -6,12 +6,15 @@ import numpy as np
 from scipy.special import expit
 
 from simstudy.arrays import FloatArray
+from simstudy.glm import fit_glm
 
-from .base import Learner, LearnerLike, Model, as_learner, fit_any, predict
+from .base import Learner, LearnerLike, Model, as_learner, fit_any, predict, require_finite
 from .linear import LinearModel, centred, scaled_svd
 
 PROBABILITY_LIMIT = 0.01
-MOST_STEPS = 100
+RELATIVE_PENALTIES = np.geomspace(1e-6, 1e3, 73)
+# Below this, an index's spread or a relative eigenvalue is rounding error.
+NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -24,47 +27,77 @@ class LogisticModel:
 
 @dataclass(frozen=True)
 class Logistic(Learner):
-    """Unpenalised logistic regression with an intercept, by Newton's method."""
+    """Logistic regression with an intercept, for weights that stay usable with many columns.
+
+    The columns that stand out on their own form one group, and the rest another. A penalised fit
+    reduces each group to one index, and the labels are regressed on the two. That second fit undoes
+    the penalty's pull towards equal weights, which would leave part of a shift uncorrected. A weak
+    prior on its slopes gives separated classes a solution.
+
+    `shrink=False` is plain maximum likelihood, which needs many rows for each column.
+    """
+
+    shrink: bool = True
 
     task = "classifier"
 
     def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LogisticModel:
-        if not np.isfinite(X).all():
-            raise ValueError("the training data hold NaN or infinite values")
-        # On an orthonormal basis, neither units nor collinear columns disturb the steps.
+        require_finite(X)
         Z, means = centred(X)
-        U, values, V, scale = scaled_svd(Z, X)
-        solution = _newton(np.vstack([np.ones(len(y)), U.T]), y)
-        slopes = V @ (solution[1:] / values) / scale
-        return LogisticModel(LinearModel(slopes, float(solution[0] - means @ slopes)))
+        if self.shrink:
+            directions = _indices(Z, y)
+        else:
+            # On an orthonormal basis, neither units nor collinear columns disturb the fit.
+            _, values, V, scale = scaled_svd(Z, X)
+            directions = V / values / scale[:, None]
+        coefficients = _logit(Z @ directions, y, self.shrink)
+        slopes = directions @ coefficients[1:]
+        return LogisticModel(LinearModel(slopes, float(coefficients[0] - means @ slopes)))
 
 
-def _newton(basis: FloatArray, y: FloatArray) -> FloatArray:
-    signs = 2 * y - 1
-    solution = np.zeros(len(basis))
-    solution[0] = np.log(y.sum() / (len(y) - y.sum()))
-    margins = signs * solution[0]
-    loss = _loss(margins)
-    for _ in range(MOST_STEPS):
-        if margins.min() > 0:
-            break
-        wrong = expit(-margins)
-        gradient = basis @ (signs * wrong)
-        step = np.linalg.lstsq((basis * (wrong * (1 - wrong))) @ basis.T, gradient)[0]
-        if step @ gradient < 1e-9:
-            return solution + step
-        change = signs * (step @ basis)
-        while (trial := _loss(margins + change)) > loss * (1 + 1e-12):
-            step, change = step / 2, change / 2
-        solution, margins, loss = solution + step, margins + change, trial
-    raise ValueError(
-        "the two classes are separated, so unpenalised logistic regression has no solution; "
-        "use more rows or a penalised classifier"
-    )
+def _logit(columns: FloatArray, y: FloatArray, prior: bool) -> FloatArray:
+    """The intercept and slopes. The prior, a row of label 1/2 for each slope, has curvature 1/4."""
+    n, p = columns.shape
+    design = np.column_stack([np.ones(n), columns])
+    if not prior:
+        return fit_glm(design, y, "logit").coef
+    design = np.vstack([design, np.eye(p + 1)[1:]])
+    return fit_glm(design, np.append(y, np.full(p, 0.5)), "logit").coef
 
 
-def _loss(margins: FloatArray) -> float:
-    return float(np.log1p(np.exp(-np.abs(margins))).sum() - np.minimum(margins, 0).sum())
+def _indices(Z: FloatArray, y: FloatArray) -> FloatArray:
+    """Up to two columns of slopes for the centred Z, each giving an index of variance 1."""
+    n, p = Z.shape
+    spread = np.sqrt(np.einsum("ij,ij->j", Z, Z) / n)
+    spread[spread == 0] = 1.0
+    standard, response = Z / spread, (y - y.mean()) / y.std()
+    # The largest of p squared scores of pure noise seldom passes 2 log p.
+    stands_out = (response @ standard) ** 2 > 2 * n * np.log(p)
+    groups = [group for group in (stands_out, ~stands_out) if group.any()]
+    axes = [_prior_axes(standard[:, group], response) / (2 * y.std()) for group in groups]
+    columns = [standard[:, group] @ own for group, own in zip(groups, axes, strict=True)]
+    slopes = np.split(_logit(np.hstack(columns), y, True)[1:], [axes[0].shape[1]])
+    directions = np.zeros((p, len(groups)))
+    for column, group in enumerate(groups):
+        directions[group, column] = axes[column] @ slopes[column] / spread[group]
+    size = (Z @ directions).std(axis=0)
+    return directions[:, size > NEGLIGIBLE] / size[size > NEGLIGIBLE]
+
+
+def _prior_axes(Z: FloatArray, response: FloatArray) -> FloatArray:
+    """An orthogonal basis for the rows of Z, each vector as long as the slopes' prior spread.
+
+    That spread has the greatest marginal likelihood in a linear model with noise of variance 1.
+    """
+    n, p = Z.shape
+    values, vectors = np.linalg.eigh(Z.T @ Z if p <= n else Z @ Z.T)
+    kept = values > NEGLIGIBLE * values[-1]
+    values, vectors = values[kept], vectors[:, kept]
+    if p > n:
+        vectors = Z.T @ vectors / np.sqrt(values)
+    scores, penalties = response @ Z @ vectors, n * RELATIVE_PENALTIES[:, None]
+    deviance = np.log1p(values / penalties) - scores**2 / (values + penalties)
+    return vectors / np.sqrt(penalties[deviance.sum(axis=1).argmin()])
 
 
 def fit_classifier(

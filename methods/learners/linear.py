@@ -13,7 +13,7 @@ from simstudy.arrays import FloatArray
 from simstudy.compiled import compiled
 from simstudy.parameters import NonNegative
 
-from .base import Learner
+from .base import Learner, require_finite
 
 EPSILON = float(np.finfo(np.float64).eps)
 # The normal equations then keep about ten digits.
@@ -61,8 +61,7 @@ def _fit(X: FloatArray, y: FloatArray, penalty: float, intercept: bool) -> Linea
         response = y - mean
     slopes = _by_normal_equations(Z, response, penalty, intercept)
     if slopes is None:
-        if not (np.isfinite(X).all() and np.isfinite(y).all()):
-            raise ValueError("the training data hold NaN or infinite values")
+        require_finite(X, y)
         slopes = _by_decomposition(Z, response, penalty, X)
     return LinearModel(slopes, 0.0 if means is None else float(mean - means @ slopes))
 

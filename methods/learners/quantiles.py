@@ -12,7 +12,7 @@ from simstudy.arrays import FloatArray
 from simstudy.parameters import Positive, Size
 from simstudy.sharing import shared
 
-from .base import Learner, LearnerLike, Model, as_learner, finite, fit_any, predict
+from .base import Learner, LearnerLike, Model, as_learner, finite, fit_any, predict, require_finite
 from .linear import LinearModel, centred
 
 
@@ -80,8 +80,7 @@ class _Standardised:
     def of(
         cls, train: Callable[[FloatArray, FloatArray], Any], X: FloatArray, y: FloatArray
     ) -> "_Standardised":
-        if not (np.isfinite(X).all() and np.isfinite(y).all()):
-            raise ValueError("the training data hold NaN or infinite values")
+        require_finite(X, y)
         Z, means = centred(X)
         scales = np.sqrt((Z**2).mean(axis=0))
         scales[scales == 0] = 1.0

@@ -9,7 +9,7 @@ from simstudy.arrays import FloatArray
 from simstudy.compiled import compiled
 from simstudy.parameters import Size
 
-from .base import Learner
+from .base import Learner, require_finite
 
 PENALTIES = np.logspace(-4, 5, 28)
 MOST_SEGMENTS = 200
@@ -42,8 +42,7 @@ class Spline(Learner):
             raise ValueError(f"segments must be from 1 to {MOST_SEGMENTS}, not {self.segments!r}")
 
     def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> SplineModel:
-        if not (np.isfinite(X).all() and np.isfinite(y).all()):
-            raise ValueError("the training data hold NaN or infinite values")
+        require_finite(X, y)
         n, p = X.shape
         segments = max(1, min(self.segments, MOST_SEGMENTS // p))
         low, span, mean = X.min(axis=0), np.ptp(X, axis=0), float(y.mean())

@@ -222,3 +222,17 @@ def test_conformalize_quantiles_checks_its_input():
         conformal.conformalize_quantiles(np.zeros((5, 3)), np.zeros(5), np.zeros((1, 2)))
     sets = conformal.conformalize_quantiles([[0, 0]] * 9, range(9), [[2, 1]])
     assert_allclose(ends(sets), [[-7], [10]])
+
+
+def test_estimated_weights_correct_a_shift_spread_over_many_features():
+    """A ridge fit alone leaves the weights too even, and covers about 0.85 here."""
+    rng, shift, coverage = np.random.default_rng(0), np.full(100, 0.1), []
+    for _ in range(100):
+        X = rng.normal(size=(600, 100))
+        X[400:] += shift
+        y = np.exp(X @ shift / 2) * rng.normal(size=600)
+        sets = conformal.weighted_conformal(
+            X[:400], y[:400], X[400:], weight_learner=Logistic(), rng=rng
+        )
+        coverage.append(sets.contains(y[400:]).mean())
+    assert np.mean(coverage) > 0.9 - 4 * np.std(coverage) / 10 > 0.87

@@ -3,6 +3,7 @@ import pytest
 from lightgbm import LGBMRegressor
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from scipy.stats import multivariate_normal
 from sklearn.ensemble import (
     GradientBoostingRegressor,
     HistGradientBoostingRegressor,
@@ -17,7 +18,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from simstudy.methods.learners import BoostedQuantiles, ForestQuantiles, LinearQuantiles, Logistic
 from simstudy.methods.learners.base import as_learner, fit, predict
-from simstudy.methods.learners.classifiers import fit_classifier, predict_odds
+from simstudy.methods.learners.classifiers import (
+    RELATIVE_PENALTIES,
+    _prior_axes,
+    fit_classifier,
+    predict_odds,
+)
 from simstudy.methods.learners.quantiles import fit_quantiles
 
 RNG = np.random.default_rng(0)
@@ -83,22 +89,46 @@ def test_quantile_learners_aim_at_their_level(learner):
 def test_logistic_is_the_maximum_likelihood_fit(units):
     peer = LogisticRegression(C=1e12, tol=1e-12, solver="newton-cholesky").fit(X, LABELS)
     for design in X * units, np.column_stack([X * units, X[:, 0], np.ones(401)]):
-        odds = predict_odds(fit_classifier(Logistic(), design, LABELS, 1, "a"), design)
+        odds = predict_odds(fit_classifier(Logistic(False), design, LABELS, 1, "a"), design)
         assert_allclose(np.log(odds), peer.decision_function(X), atol=1e-7)
 
 
-def test_separated_classes_are_named():
-    with pytest.raises(ValueError, match="separated"):
-        fit_classifier(Logistic(), X, (X[:, 0] > 0).astype(float), 1, "a")
+def log_odds(design, labels, shrink=True):
+    return np.log(predict_odds(fit_classifier(Logistic(shrink), design, labels, 1, "a"), design))
 
 
-def test_a_level_seen_in_one_class_only_has_vanishing_odds():
-    rare = (LABELS == 0) & (np.arange(401) < 20)
-    design = np.column_stack([X, rare])
-    odds = predict_odds(fit_classifier(Logistic(), design, LABELS, 1, "a"), design)
-    others = predict_odds(fit_classifier(Logistic(), X[~rare], LABELS[~rare], 1, "a"), X[~rare])
-    assert odds[rare].max() < 1e-6
-    assert_allclose(odds[~rare], others, rtol=1e-6)
+def test_only_maximum_likelihood_fails_on_separated_classes():
+    labels = (X[:, 0] > 0).astype(float)
+    with pytest.raises(ValueError, match="separate the two classes"):
+        log_odds(X, labels, shrink=False)
+    assert ((log_odds(X, labels) > 0) == labels).mean() > 0.97
+
+
+def test_shrinking_changes_little_with_many_rows_whatever_the_units():
+    rng = np.random.default_rng(0)
+    design = rng.exponential(size=(20_000, 2)) ** [1, 2]
+    labels = (rng.random(20_000) < expit(design @ [2, -0.5] - 1)).astype(float)
+    found = log_odds(design, labels)
+    assert_allclose(found, log_odds(design, labels, shrink=False), rtol=0.01, atol=0.01)
+    assert_allclose(log_odds(design * [1e-8, 1e8] + [0, 1e9], labels), found, atol=1e-7)
+
+
+@pytest.mark.parametrize("design", [np.ones((8, 3)), np.tile([[0.1], [0.7]], (4, 1))])
+def test_columns_that_say_nothing_leave_the_overall_odds(design):
+    assert_allclose(log_odds(design, np.repeat([1.0, 0.0], [2, 6])), np.log(2 / 6))
+
+
+@pytest.mark.parametrize("p", [5, 60])
+def test_the_prior_maximises_the_marginal_likelihood(p):
+    rng = np.random.default_rng(p)
+    Z = rng.normal(size=(30, p))
+    response = Z @ rng.normal(size=p) / np.sqrt(p) + rng.normal(size=30)
+    penalty = max(
+        30 * RELATIVE_PENALTIES,
+        key=lambda t: multivariate_normal(cov=np.eye(30) + Z @ Z.T / t).logpdf(response),
+    )
+    columns = Z @ _prior_axes(Z, response)
+    assert_allclose(columns @ columns.T, Z @ Z.T / penalty, atol=1e-10)
 
 
 def test_odds_of_a_tree_stay_finite():

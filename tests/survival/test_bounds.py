@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
+from simstudy.methods.learners.classifiers import Logistic
 from simstudy.methods.learners.quantiles import LinearQuantiles
 from simstudy.methods.survival import LogNormalSurvival, naive_survival_bounds, survival_bounds
 
@@ -83,6 +84,7 @@ def test_estimated_weights_and_an_ordinary_quantile_learner(seed):
         alpha=0.17,
         c0=2,
         survival_learner=LinearQuantiles(),
+        censoring_learner=Logistic(shrink=False),
         train=np.arange(150),
     )
     assert found.lower == pytest.approx(expected, abs=1e-7)
@@ -128,9 +130,10 @@ def test_c0_is_neither_too_low_to_tell_nor_too_high_to_calibrate(learner):
 def test_a_candidate_whose_weights_cannot_be_estimated_is_passed_over():
     X, time, censoring, X_test = sample(1, n=400)
     X[:, 1] = (censoring < 0.1) + np.random.default_rng(0).random(400) / 2
-    with pytest.raises(ValueError, match="separated"):
-        survival_bounds(X, time, censoring, X_test, c0=0.1, rng=0)
-    assert survival_bounds(X, time, censoring, X_test, c0=[0.1, 2], rng=0).c0 == 2
+    options = {"censoring_learner": Logistic(shrink=False), "rng": 0}
+    with pytest.raises(ValueError, match="separate the two classes"):
+        survival_bounds(X, time, censoring, X_test, c0=0.1, **options)
+    assert survival_bounds(X, time, censoring, X_test, c0=[0.1, 2], **options).c0 == 2
 
 
 def test_any_model_of_censored_times_can_be_the_learner():

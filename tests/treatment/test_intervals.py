@@ -11,6 +11,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
 from simstudy.methods.conformal.splitting import draw_seed, random_split
+from simstudy.methods.learners.classifiers import Logistic
 from simstudy.methods.learners.quantiles import LinearQuantiles
 from simstudy.methods.treatment import (
     counterfactual_intervals,
@@ -101,6 +102,7 @@ def test_counterfactuals_invert_the_weighted_p_value(seed, arm, population, know
         arm=arm,
         population=population,
         propensity=propensity if known else None,
+        propensity_learner=Logistic(shrink=False),
         train=split[0],
         **LINEAR,
     )

@@ -51,3 +51,20 @@ def test_effects_are_covered_when_the_two_noises_oppose_each_other(population):
         **{f"scenario.{key}": value for key, value in scenario.items()},
     ).summary
     assert (table.verdict == "consistent").all()
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.9])
+def test_estimated_propensities_keep_the_level_with_100_features(correlation):
+    """Maximum likelihood, on 250 rows, covers about 0.86 and 0.73 here."""
+    sizes = {"n": 500, "p": 100, "n_test": 100, "correlation": correlation}
+    row = simstudy.run(
+        scenario="treatment",
+        methods=["counterfactual_oracle"],
+        replications=100,
+        alpha=0.025,
+        workers=1,
+        propensity="estimated",
+        **{f"scenario.{name}": value for name, value in sizes.items()},
+    ).summary.iloc[0]
+    assert row.failed == 0 and row.infinite_share < 0.2
+    assert row.coverage > 0.975 - 4 * row.coverage_se > 0.94
