@@ -1,5 +1,7 @@
 """A study, resolved into the calls to make. Workers import this, so it stays light."""
 
+import functools
+import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +25,15 @@ def build(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(build(item) for item in value)
     return value
+
+
+def annotations_of(function: Callable[..., Any]) -> dict[str, Any]:
+    try:
+        plain = function.func if isinstance(function, functools.partial) else function
+        return typing.get_type_hints(plain, include_extras=True)
+    except (NameError, TypeError):
+        # Annotations that exist only for a type checker cannot be resolved, and go unchecked.
+        return {}
 
 
 @dataclass(frozen=True, eq=False)

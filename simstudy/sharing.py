@@ -88,7 +88,7 @@ def _key(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any,
 def freeze(value: Any) -> bool:
     """Make the arrays in `value` read-only. False if some part of it can still be changed."""
     if isinstance(value, np.ndarray):
-        value.setflags(write=False)
+        value.setflags(False)  # type: ignore[call-arg]  # As a keyword, `write` takes twice as long.
         return not value.dtype.hasobject
     if isinstance(value, tuple):
         parts = value

@@ -10,6 +10,7 @@ from numpy.random.bit_generator import ISpawnableSeedSequence
 
 # What np.random.normal and its kin draw from. SciPy's frozen distributions hold it too.
 GLOBAL_GENERATOR = np.random.mtrand._rand
+PYTHON_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
 
 
 class _Key(ISpawnableSeedSequence):

@@ -21,6 +21,11 @@ def findings(manifest: Manifest, summary: pd.DataFrame) -> list[str]:
             continue
         if record["replications"] < row.replications:
             found.append(f"{where}: the run is unfinished")
+        if (
+            isinstance(stated := record.get("guarantee"), str)
+            and stated.partition(" ")[2] not in record
+        ):
+            found.append(f"{where}: its guarantee, '{stated}', names no measure of the summary")
         for subject, column in VERDICTS.items():
             expected = [each for each in manifest.expect if _applies(each, subject, row)]
             what = f"{subject} {record[column]}{evidence(subject, record)}"
@@ -53,8 +58,8 @@ def _applies(expectation: Expectation, subject: str, row: StoredRow) -> bool:
 def evidence(subject: str, record: dict[Any, Any]) -> str:
     if subject == "pivots":
         return f" (distance from the diagonal {record.get('pivot_distance', 0):.3f})"
-    if not isinstance(record.get("guarantee"), str):
+    measure = str(record.get("guarantee")).partition(" ")[2]
+    if measure not in record:
         return ""
-    measure = record["guarantee"].partition(" ")[2]
     bounds = f"[{record['guarantee_lower']:.4g}, {record['guarantee_upper']:.4g}]"
     return f" ({measure} {record[measure]:.4f}, se {record[f'{measure}_se']:.4f}, against {bounds})"

@@ -107,6 +107,7 @@ class Measures:
                 "intervals_per_replication": coverage.count / (self.replications - self.failed),
             }
         values |= self._estimator.values()
+        # These come last, so that a method's own `power` replaces that of the z test.
         for name, mean in sorted(self.shares.items()):
             if name != "coverage":
                 values |= {name: mean.value, f"{name}_se": mean.se}

@@ -37,7 +37,7 @@ def _arm_columns(measures: Measures, false_alarm: float) -> dict[str, Any]:
         "pivot_verdict": pivot_verdict(measures, false_alarm),
     }
     columns |= measures.values
-    if (guarantee := measures.guarantee) is not None and audits(measures)[0]:
+    if (guarantee := measures.guarantee) is not None and columns["verdict"] is not None:
         columns |= {
             "guarantee": f"{'exact' if guarantee.exact else 'approximate'} {guarantee.measure}",
             "guarantee_lower": float(guarantee.lower),

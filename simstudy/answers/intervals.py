@@ -28,6 +28,10 @@ class Intervals(Answer):
     pivot: Callable[[Any], ArrayLike] | None = None
 
     def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
+        if self.lower is None or self.upper is None:
+            raise ValueError("a limit is None; use an infinite one, or empty lists for no interval")
+        if _is_empty(self.lower) and _is_empty(self.upper):
+            return (None,) * 6
         value = value_of(self.target, truth)
         pivot = None if self.pivot is None else self.pivot(value)
         return self.lower, self.upper, value, self.estimate, self.se, pivot
@@ -35,12 +39,12 @@ class Intervals(Answer):
     @classmethod
     def tally(cls, scores: Sequence[Any], alpha: float) -> Tallies:
         lowers, uppers, truths, estimates, ses, pivots = zip(*scores, strict=True)
-        if any(lower is None for lower in lowers):
-            raise ValueError("the lower limit is None; an empty list means no interval")
-        lower = Ragged.of(lowers)
-        refuse_nan(lower.values, "the lower limit")
-        upper = _aligned(uppers, lower, "the upper limit")
-        truth = _aligned(truths, lower, "the truth")
+        lower, upper = Ragged.of(lowers), Ragged.of(uppers)
+        # A one-sided interval may give its infinite end once.
+        layout = Ragged(lower.values, np.where(lower.sizes == 1, upper.sizes, lower.sizes))
+        lower = _aligned(lower, layout, "the lower limit")
+        upper = _aligned(upper, layout, "the upper limit")
+        truth = _aligned(Ragged.of(truths), lower, "the truth")
         return (
             _interval_tallies(lower, upper, truth)
             | _estimate_tallies(estimates, ses, lower)
@@ -56,23 +60,24 @@ class Estimates(Answer):
     se: ArrayLike | None = None
 
     def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
-        return self.estimate, self.se, value_of(self.target, truth)
+        if self.estimate is None:
+            raise ValueError("the estimate is None")
+        value = None if _is_empty(self.estimate) else value_of(self.target, truth)
+        return self.estimate, self.se, value
 
     @classmethod
     def tally(cls, scores: Sequence[Any], alpha: float) -> Tallies:
         from scipy.special import ndtr
 
         estimates, ses, truths = zip(*scores, strict=True)
-        if any(estimate is None for estimate in estimates):
-            raise ValueError("the estimate is None")
         estimate = Ragged.of(estimates)
-        truth = _aligned(truths, estimate, "the truth")
+        truth = _aligned(Ragged.of(truths), estimate, "the truth")
         tallies = _estimate_tallies(estimates, ses, estimate) | {"truth": truth}
         se = tallies.get("se")
         if not isinstance(se, Ragged):
             return tallies
-        if not np.array_equal(se.sizes, estimate.sizes):
-            raise ValueError("only some of the estimates have a standard error")
+        if any(given is None for given in ses):
+            raise ValueError("estimates with and without standard errors are tallied apart")
         half = -NormalDist().inv_cdf(alpha / 2) * se.values
         lower = Ragged(estimate.values - half, estimate.sizes)
         upper = Ragged(estimate.values + half, estimate.sizes)
@@ -81,6 +86,10 @@ class Estimates(Answer):
             z = np.divide(error, se.values, out=np.zeros_like(error), where=error != 0)
         pivot = Ragged(ndtr(z), estimate.sizes)
         return tallies | _interval_tallies(lower, upper, truth) | {"pivot": pivot}
+
+
+def _is_empty(values: Any) -> bool:
+    return not isinstance(values, float) and not np.size(values)
 
 
 def _interval_tallies(lower: Ragged, upper: Ragged, truth: Ragged) -> Tallies:
@@ -106,7 +115,7 @@ def _estimate_tallies(estimates: Sequence[Any], ses: Sequence[Any], layout: Ragg
         present = np.array([value is not None for value in given])
         if present.any():
             sizes = layout.sizes * present
-            column = _aligned(given, Ragged(layout.values, sizes), f"the {name}")
+            column = _aligned(Ragged.of(given), Ragged(layout.values, sizes), f"the {name}")
             if name == "estimate" and np.isinf(column.values).any():
                 raise ValueError("the estimate is infinite")
             if name == "se" and (column.values < 0).any():
@@ -115,9 +124,8 @@ def _estimate_tallies(estimates: Sequence[Any], ses: Sequence[Any], layout: Ragg
     return tallies
 
 
-def _aligned(lists: Sequence[Any], layout: Ragged, what: str) -> Ragged:
+def _aligned(column: Ragged, layout: Ragged, what: str) -> Ragged:
     """One value for each interval. A single value serves all the intervals of its replication."""
-    column = Ragged.of(lists)
     if not np.array_equal(column.sizes, layout.sizes):
         wrong = (column.sizes != layout.sizes) & (column.sizes != 1)
         if wrong.any():

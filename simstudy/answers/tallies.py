@@ -12,6 +12,7 @@ The store and the summary know these names and nothing about the answers behind 
     :count                      lists: the curve at x is the sum of totals over the sum of counts
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -61,6 +62,13 @@ def _vector(item: Any, dtype: Any) -> NDArray[Any]:
     return np.empty(0) if item is None else np.ravel(np.asarray(item, dtype))
 
 
+# The summary's and the per-replication table's own names, and that of every Monte Carlo error.
+SUMMARY_COLUMN = re.compile(
+    r"scenario|method|alpha|replications?|failed|empty|error|count|covered|bias|mse"
+    r"|coverage(_low|_high)?|length(_median|_mean|_q\d\d)?|infinite(_share)?|pivot_distance"
+    r"|(pivot_)?verdict|guarantee(_lower|_upper)?|intervals_per_replication|model_se_error_pct|.*_se"
+)
+
 Column = NDArray[Any] | Ragged
 Tallies = dict[str, Column]
 
@@ -78,6 +86,8 @@ def named_tallies(rows: Sequence[Any]) -> Tallies:
     """Columns from one mapping (or None) per replication of names to numbers and curves."""
     tallies: Tallies = {}
     for name in dict.fromkeys(name for row in rows if row for name in row):
+        if SUMMARY_COLUMN.fullmatch(name):
+            raise ValueError(f"'{name}' is a name that the summary uses; give the measure another")
         values = [row.get(name) if row else None for row in rows]
         if not any(isinstance(value, Curve) for value in values):
             tallies[f"mean:{name}"] = np.array(values, np.float64)

@@ -2,7 +2,6 @@
 
 import argparse
 import shlex
-from pathlib import Path
 
 import yaml
 
@@ -36,13 +35,11 @@ def command(arguments: argparse.Namespace) -> int:
         try:
             results = session.run(output, shlex.join(["simstudy", "run", *words]))
         except KeyboardInterrupt:
-            note(f"Finished work is stored. To resume, run again with {_output_word(output)}")
+            word = shlex.quote(f"output={output}")
+            rest = " and without recompute" if session.options.recompute else ""
+            note(f"Finished work is stored. To resume, run again with {word}{rest}")
             raise
     from simstudy.cli.terminal import print_results
 
     print_results(results)
     return int(any(row.skipped for row in results.manifest.rows))
-
-
-def _output_word(output: Path) -> str:
-    return shlex.quote(f"output={output}")

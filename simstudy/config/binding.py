@@ -1,19 +1,17 @@
 """Giving a function's parameters their values: defaults, then each layer of config in turn."""
 
-import contextlib
 import dataclasses
 import functools
 import inspect
-import typing
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from simstudy.config.registry import Registry, imported
-from simstudy.config.tree import merged
+from simstudy.config.tree import merged, names_its_base
 from simstudy.config.validation import checked
 from simstudy.errors import StudyError, unknown
-from simstudy.plan import Call, Part
+from simstudy.plan import Call, Part, annotations_of
 
 EMPTY = inspect.Parameter.empty
 RESERVED = ("use", "_target_", "_args_", "_about_", "_settings_")
@@ -42,13 +40,8 @@ def signature_of(function: Callable[..., Any]) -> Signature:
 def _signature(function: Callable[..., Any]) -> Signature:
     parameters = inspect.signature(function).parameters.values()
     named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
-    annotations = {}
-    # Annotations that exist only for a type checker cannot be resolved, and go unchecked.
-    with contextlib.suppress(NameError, TypeError):
-        annotated = function.func if isinstance(function, functools.partial) else function
-        annotations = typing.get_type_hints(annotated, include_extras=True)
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
-    return Signature({p.name: p.default for p in named}, annotations, takes_any)
+    return Signature({p.name: p.default for p in named}, annotations_of(function), takes_any)
 
 
 def own_defaults(function: Callable[..., Any]) -> dict[str, Any]:
@@ -62,12 +55,16 @@ def _is_supplied(name: str) -> bool:
 
 
 class Binder:
-    """Binds calls, and remembers every key that one of them could have taken."""
+    """Binds calls, and remembers every key that one of them could have taken.
+
+    `open` keys take any key below them. `shadowed` ones lost to a method's own value.
+    """
 
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
         self.valid: set[str] = set()
         self.open: set[str] = set()
+        self.shadowed: set[str] = set()
 
     def accepts(self, key: str) -> bool:
         parents = (key[:at] for at, letter in enumerate(key) if letter == ".")
@@ -84,7 +81,10 @@ class Binder:
         _, *names = signature_of(function).defaults
         supplied = {name: name for name in names if _is_supplied(name) or name == "alpha"}
         defaults = {p: value for p, value in own_defaults(function).items() if p != "alpha"}
+        if signature_of(function).takes_any:
+            supplied["alpha"] = "alpha"
         layers = [*settings, (f"methods.{label}.", entry)]
+        self.valid.add(f"methods.{label}")
         is_lambda = getattr(function, "__name__", "") == "<lambda>"
         # In `lambda x, a: ...` the second argument is the level, unless it has a value.
         second = names[0] if is_lambda and names and "alpha" not in names else ""
@@ -102,22 +102,22 @@ class Binder:
         return function
 
     def _bound(
-        self, function: Callable[..., Any], defaults: dict[str, Any], layers: list[Layer]
+        self,
+        function: Callable[..., Any],
+        defaults: dict[str, Any],
+        layers: list[Layer],
+        other_prefixes: Iterable[str] = (),
     ) -> dict[str, Any]:
         signature = signature_of(function)
         own_prefix, own_values = layers[-1]
         if signature.takes_any:
             self.open.add(own_prefix[:-1])
-            defaults = dict.fromkeys(own_values.keys() - RESERVED, EMPTY) | defaults
+            defaults = dict.fromkeys(sorted(own_values.keys() - RESERVED), EMPTY) | defaults
         bound = {}
         for name, default in defaults.items():
-            keys = [prefix + name for prefix, _ in layers]
+            value, key, keys = self._layered(name, default, layers)
+            keys = [*(prefix + name for prefix in other_prefixes), *keys]
             self.valid.update(keys)
-            value, key = default, None
-            for layer_key, (_, values) in zip(keys, layers, strict=True):
-                if name in values:
-                    lower = value if key or self._can_change(name, value) else None
-                    value, key = merged(lower, values[name]), layer_key
             if value is EMPTY:
                 raise StudyError(f"'{keys[-1]}' has no default; give it a value")
             if self._is_part(name, value):
@@ -131,12 +131,28 @@ class Binder:
             bound[name] = value
         return bound
 
+    def _layered(
+        self, name: str, default: Any, layers: list[Layer]
+    ) -> tuple[Any, str | None, list[str]]:
+        """A parameter's value, the key that set it, and all the keys that have a say in it."""
+        value, key = default, None
+        keys: list[str] = []
+        for prefix, values in layers:
+            if name in values:
+                if not isinstance(values[name], dict) or names_its_base(values[name]):
+                    self.shadowed.update(keys)
+                    keys = []
+                lower = value if key or self._can_change(name, value) else None
+                value, key = merged(lower, values[name]), prefix + name
+            keys.append(prefix + name)
+        return value, key, keys
+
     def _can_change(self, name: str, default: Any) -> bool:
         return isinstance(default, dict) or (default is not EMPTY and self._is_part(name, default))
 
     def _is_part(self, name: str, value: Any) -> bool:
         if isinstance(value, dict):
-            return "_target_" in value or "use" in value
+            return names_its_base(value)
         if isinstance(value, str):
             return self.registry.part_group(name) is not None
         return self.registry.part_group(name) is not None and _fields_of(value) is not None
@@ -151,11 +167,9 @@ class Binder:
         entry = merged(base, {k: v for k, v in changes.items() if k not in ("use", "_target_")})
         positional = tuple(self._nested(entry.get("_args_", []), key))
         defaults = dict(list(signature.defaults.items())[len(positional) :])
-        # Every layer may name the part's keys; errors go by the layer that set it.
-        layers: list[Layer] = [(f"{other}.", {}) for other in keys] + [(f"{key}.", entry)]
         if signature.takes_any:
             self.open.update(keys)
-        bound = self._bound(factory, defaults, layers)
+        bound = self._bound(factory, defaults, [(f"{key}.", entry)], [f"{k}." for k in keys])
         given = {p: v for p, v in bound.items() if p in entry or dataclasses.is_dataclass(factory)}
         return Part(factory, {p: v for p, v in given.items() if not _is_factory(v)}, positional)
 

@@ -80,6 +80,9 @@ class Options(_Section):
     published: Annotated[list[Published], Listed] = []
     figures: list[dict[str, Any]] = []
 
+    def recomputes(self, label: str) -> bool:
+        return label in self.recompute or "all" in self.recompute
+
 
 SECTIONS: dict[str, type[_Section]] = {
     "runner": Runner,

@@ -1,5 +1,6 @@
 """Resolving every cell of a request into arms, and refusing what is wrong before any work."""
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,20 +34,19 @@ class _Cell:
     about: dict[str, str]
 
 
-def make_plan(request: Request, registry: Registry, *, bare_names: bool = False) -> Plan:
-    """With `bare_names`, a key such as `n` means the scenario's parameter of that name."""
-    planner = _Planner(request, registry, bare_names)
+def make_plan(request: Request, registry: Registry) -> Plan:
+    planner = _Planner(request, registry)
     axes = sweep_axes(request.sweeps, request.options.zip)
     cells = planner.cells(axes)
     stale = planner.unused_sweeps()
     if stale:
         sweeps = {key: values for key, values in request.sweeps.items() if key not in stale}
-        return make_plan(replace(request, sweeps=sweeps), registry, bare_names=bare_names)
-    factory = ArmFactory()
+        return make_plan(replace(request, sweeps=sweeps), registry)
+    factory = planner.factory
     rows: dict[tuple[Any, ...], Row] = {}
     numbers: dict[tuple[Any, ...], int] = {}
     for cell in cells:
-        values = {key: displayed(value) for key, value in cell.values.items()}
+        values = {key: planner.label(key, value) for key, value in cell.values.items()}
         arms = factory.arms(cell.scenario, cell.seed, cell.methods, cell.alpha)
         identity = (*values.values(), *arms)
         number = numbers.setdefault(identity, len(numbers))
@@ -61,19 +61,25 @@ def make_plan(request: Request, registry: Registry, *, bare_names: bool = False)
 
 
 class _Planner:
-    def __init__(self, request: Request, registry: Registry, bare_names: bool) -> None:
-        self.request, self.registry, self.bare_names = request, registry, bare_names
+    def __init__(self, request: Request, registry: Registry) -> None:
+        self.request, self.registry = request, registry
         self.binder = Binder(registry)
         self.binder.valid |= {*CELL_DEFAULTS, *GROUP_KEYS, *Options.model_fields}
+        self.factory = ArmFactory()
+        self._labelled: dict[tuple[str, Any], list[Any]] = {}
         self.aliases: dict[str, str] = {}
         self.study_keys: dict[str, None] = {}
+        self.exclusions_met: set[int] = set()
         self.scenarios_seen: set[str] = set()
 
     def cells(self, axes: list[list[str]]) -> list[_Cell]:
         request = self.request
         for key in request.sweeps:
             if key in TAKEN_COLUMNS:
-                raise unknown("key", key, ["methods", f"scenario.{key}"])
+                raise StudyError(
+                    f"'{key}' is a column of the summary; to choose methods write methods=[a,b], "
+                    f"and to sweep a parameter of that name, scenario.{key} or methods.LABEL.{key}"
+                )
         cells = []
         for swept in sweep_cells(request.sweeps, axes):
             if (cell := self._cell(swept)) is not None:
@@ -83,13 +89,24 @@ class _Planner:
         self._check_keys()
         return cells
 
+    def label(self, key: str, value: Any) -> bool | int | float | str:
+        """How a swept value is shown. Different objects that look alike are numbered."""
+        text = displayed(value)
+        if isinstance(value, bool | int | float | str) or value is None:
+            return text
+        alike = self._labelled.setdefault((key, text), [])
+        fingerprint = self.factory.fingerprint(value)
+        if fingerprint not in alike:
+            alike.append(fingerprint)
+        return f"{text} ({alike.index(fingerprint) + 1})" if alike.index(fingerprint) else text
+
     def unused_sweeps(self) -> list[str]:
         return [key for key in self.request.sweeps if not self._accepts(key)]
 
     def _cell(self, swept: dict[str, Any]) -> _Cell | None:
         values = self.request.values | swept
         name, tree = self._base_tree(values.pop("scenario", None))
-        if self.bare_names:
+        if self.request.bare_names:
             self._alias_bare_names(values, tree)
         tree = with_values(tree, {self.aliases.get(k, k): value for k, value in values.items()})
         derived = derived_values(self._with_defaults(tree))
@@ -117,7 +134,7 @@ class _Planner:
         request = self.request
         entry: Any
         if callable(choice):
-            name, entry = name_of(choice), {"_target_": choice}
+            name, entry = str(self.label("scenario", choice)), {"_target_": choice}
         else:
             config, chosen = self.registry.study(request.study, choice and str(choice))
             entry = config.get("scenario")
@@ -151,7 +168,10 @@ class _Planner:
         if not exclusions:
             return False
         flat = dict(leaves(self._with_defaults(tree))) | swept | {"scenario": name}
-        return any(matches(flat, where) for where in exclusions)
+        flat |= {bare: flat.get(key) for bare, key in self.aliases.items()}
+        hits = {at for at, where in enumerate(exclusions) if matches(flat, where)}
+        self.exclusions_met |= hits
+        return bool(hits)
 
     def _accepts(self, key: str) -> bool:
         return self.binder.accepts(self.aliases.get(key, key))
@@ -167,13 +187,35 @@ class _Planner:
         selecting = [key for where in wheres for key in where]
         selecting = [key for key in selecting if not is_replaced(key, request.given)]
         for key in [*request.given, *strict, *selecting]:
-            if not self._accepts(key) and set(key.split(".")).isdisjoint(RESERVED):
-                raise self._unknown_key(key)
+            self._check_key(key)
+        for at, where in enumerate(options.exclude if "exclude" in request.given_options else ()):
+            if at not in self.exclusions_met:
+                raise StudyError(f"exclude {where} matches no cell")
         for group in options.zip:
-            fixed = [key for key in group if key not in request.values]
+            fixed = [key for key in group if key not in [*request.values, *self.aliases.values()]]
             swept = [key for key in fixed if not is_replaced(key, request.given)]
             require_keys(swept, list(request.sweeps), "swept key in zip")
         require_keys(options.recompute, [*request.methods, "all"], "method in recompute")
+
+    def _check_key(self, key: str) -> None:
+        names = key.split(".")
+        owner = ".".join(itertools.takewhile(lambda name: name not in RESERVED, names)) or key
+        is_given = key in self.request.given
+        if (
+            is_given
+            and names[-1] == "use"
+            and len(names) == {"scenario": 2, "methods": 3}.get(names[0])
+        ):
+            raise StudyError(f"'{key}' cannot be set; choose by name with {names[0]}=...")
+        if self._accepts(owner):
+            return
+        if names[0] not in self.binder.shadowed or names[0] in self.binder.valid:
+            raise self._unknown_key(owner)
+        if is_given:
+            raise StudyError(
+                f"'{key}' would change nothing, as each method that takes it has its own value; "
+                f"write methods.LABEL.{key}"
+            )
 
     def _must_apply(self, key: str) -> bool:
         group, _, rest = key.partition(".")

@@ -19,7 +19,7 @@ class Request:
     """`values` and `sweeps` hold dotted keys; `given` names those that are not the study's own.
 
     `study_tree` is the study's config without its options, and `methods` has the entry of each
-    selected method by label.
+    selected method by label. With `bare_names`, a key such as `n` may mean `scenario.n`.
     """
 
     study: str | None
@@ -29,26 +29,33 @@ class Request:
     values: dict[str, Any]
     sweeps: dict[str, list[Any]]
     given: list[str]
+    given_options: list[str]
+    bare_names: bool
 
 
-def make_request(overrides: Mapping[str, Any], registry: Registry) -> Request:
+def make_request(
+    overrides: Mapping[str, Any], registry: Registry, *, bare_names: bool = False
+) -> Request:
     """Compose the study, then let each override replace the study's value or sweep for its key."""
     overrides = dict(overrides)
     study = overrides.pop("study", None)
     if isinstance(study, Sweep):
         raise StudyError("one run takes one study; `simstudy reproduce` runs several")
     tree = dict(registry.study(study, None)[0])
+    given_options = [key for key in overrides if key in Options.model_fields]
     options = _options(tree, overrides, registry)
     sweeps = _study_sweeps(tree.pop("sweep", None) or {}, registry)
     given = list(overrides)
     methods = _methods(tree.pop("methods", None) or {}, overrides.pop("methods", None), registry)
-    sweeps = {key: values for key, values in sweeps.items() if key not in overrides}
+    replaced = {*overrides, *(key for key, _ in leaves(overrides))}
+    replaced |= {f"scenario.{key}" for key in replaced if bare_names}
+    sweeps = {key: values for key, values in sweeps.items() if key not in replaced}
     sweeps |= {key: value.values for key, value in overrides.items() if isinstance(value, Sweep)}
     for key in sweeps:
         if key in ("methods", "study") or key.split(".")[0] in Options.model_fields:
             raise StudyError(f"'{key}' cannot be swept")
     values = {key: value for key, value in overrides.items() if key not in sweeps}
-    return Request(study, options, tree, methods, values, sweeps, given)
+    return Request(study, options, tree, methods, values, sweeps, given, given_options, bare_names)
 
 
 def _options(tree: dict[str, Any], overrides: dict[str, Any], registry: Registry) -> Options:

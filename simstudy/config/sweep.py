@@ -15,7 +15,9 @@ def sweep_axes(sweeps: Mapping[str, list[Any]], zips: Sequence[Sequence[str]]) -
     for key, values in sweeps.items():
         if not values:
             raise StudyError(f"the sweep of '{key}' has no values")
-        partners = next((group for group in zips if key in group), [key])
+        partners, *others = [group for group in zips if key in group] or [[key]]
+        if others:
+            raise StudyError(f"'{key}' is in two groups of zip; make them one")
         axis = [other for other in sweeps if other in partners]
         if len({len(sweeps[other]) for other in axis}) > 1:
             counts = ", ".join(f"{other} has {len(sweeps[other])}" for other in axis)

@@ -12,6 +12,7 @@ from pydantic_core import SchemaError
 
 from simstudy.errors import StudyError, unknown
 
+SWEEP_HINT = "; to sweep it, leave out the brackets, or put it under `sweep` or in `grid`"
 PLAIN = (bool, int, float, str, list, tuple, dict, Path, type(None))
 
 
@@ -42,7 +43,8 @@ def explained(error: ValidationError, subject: str, value: Any) -> StudyError:
         return StudyError(f"{subject}: {unknown('value', value, choices.split(', '))}")
     reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in problems)
     text = ", or ".join(reason.split(", unable to parse")[0] for reason in reasons)
-    return StudyError(f"{subject}: {text[0].lower()}{text[1:]}")
+    hint = SWEEP_HINT if isinstance(value, list) and not problems[0]["loc"] else ""
+    return StudyError(f"{subject}: {text[0].lower()}{text[1:]}{hint}")
 
 
 def shown(value: Any) -> str:
@@ -70,6 +72,8 @@ def _like_default(key: str, value: Any, default: Any) -> Any:
         return checked(key, value, bool)
     if isinstance(default, int | float) and isinstance(value, str):
         raise StudyError(f"{key}={value}: should be a number")
+    if isinstance(default, int | float) and isinstance(value, list):
+        raise StudyError(f"{key}={value}: should be a number{SWEEP_HINT}")
     if type(default) is int and isinstance(value, float) and value.is_integer():
         return int(value)
     return value

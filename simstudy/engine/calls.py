@@ -5,6 +5,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from simstudy.answers.base import Answer
+from simstudy.answers.intervals import Estimates
 from simstudy.draw import Draw
 from simstudy.plan import Call, build
 from simstudy.sharing import freeze
@@ -51,6 +53,16 @@ def method_caller(call: Call, alpha: float) -> Callable[[Draw, bool, int], Any]:
                 if name in known:
                     supplied[parameter] = value = known[name]
                     freeze(value)
-        return function(draw.data if frozen else copy.deepcopy(draw.data), **supplied)
+        answer = function(draw.data if frozen else copy.deepcopy(draw.data), **supplied)
+        if Answer not in type(answer).__mro__:
+            raise TypeError(
+                "a method must return an answer such as simstudy.Intervals(lower, upper), "
+                f"not {type(answer).__name__}"
+            )
+        if not level and not isinstance(answer, Estimates):
+            raise TypeError(
+                "this answer is judged at the study's level, so its method must take `alpha`"
+            )
+        return answer
 
     return answered

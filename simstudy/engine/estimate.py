@@ -29,7 +29,7 @@ def estimated_cost(session: Session) -> Cost:
     for arms in session.plan.arms_by_design().values():
         missing = {arm: sum(map(len, store.missing(arm.key, options.replications))) for arm in arms}
         for arm in arms:
-            if {arm.method.name, "all"} & set(options.recompute):
+            if options.recomputes(arm.method.name):
                 missing[arm] = options.replications
         if any(missing.values()):
             work.append(([arm for arm in arms if missing[arm]], max(missing.values())))

@@ -1,8 +1,9 @@
 """Feeding chunks to a pool and storing what comes back."""
 
 import functools
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from simstudy.engine import worker
@@ -14,13 +15,13 @@ from simstudy.engine.schedule import CHUNK_SECONDS, Chunk, Schedule
 from simstudy.errors import StudyError
 from simstudy.plan import Arm, Plan
 
-CHECKS_PER_TASK = 50
+CHECKS_PER_TASK, BYTES_PER_TASK = 50, 2**22
 
 
 class Dispatcher:
     def __init__(self, plan: Plan, pool: Pool, *, share: bool) -> None:
         self.plan, self.pool, self.share = plan, pool, share
-        self.payload = functools.lru_cache(maxsize=64)(self._payload)
+        self.payload = functools.lru_cache(maxsize=4)(self._payload)
 
     def _payload(self, *arms: Arm) -> bytes:
         job = Job.of(list(arms), share=self.share)
@@ -30,16 +31,26 @@ class Dispatcher:
         """Draw once from every design, and refuse the study if one cannot be drawn or used."""
         jobs = list(self.plan.arms_by_design().values()) if jobs is None else jobs
         workers = self.pool.size()
-        size = min(CHECKS_PER_TASK, math.ceil(len(jobs) / workers)) or 1
-        for first in range(0, len(jobs), size * workers):
-            turn = jobs[first : first + size * workers]
-            payloads = [self.payload(*arms) for arms in turn]
-            batches = [payloads[at : at + size] for at in range(0, len(turn), size)]
-            futures = [self.pool.submit(worker.check_jobs, batch) for batch in batches]
-            reasons = [reason for future in futures for reason in future.result()]
-            for arms, reason in zip(turn, reasons, strict=True):
-                if reason is not None:
-                    raise StudyError(self._located(arms[0], reason))
+        batches = self._batches(jobs, min(CHECKS_PER_TASK, math.ceil(len(jobs) / workers)))
+        while turn := list(itertools.islice(batches, workers)):
+            futures = [self.pool.submit(worker.check_jobs, [*batch.values()]) for batch in turn]
+            for batch, future in zip(turn, futures, strict=True):
+                for arm, reason in zip(batch, future.result(), strict=True):
+                    if reason is not None:
+                        raise StudyError(self._located(arm, reason))
+
+    def _batches(self, jobs: list[list[Arm]], size: int) -> Iterator[dict[Arm, bytes]]:
+        """Payloads by their first arm. Each holds what its functions capture, which may be much."""
+        batch: dict[Arm, bytes] = {}
+        for arms in jobs:
+            batch[arms[0]] = self.payload(*arms)
+            if (
+                len(batch) == size
+                or sum(map(len, batch.values())) > BYTES_PER_TASK
+                or arms is jobs[-1]
+            ):
+                yield batch
+                batch = {}
 
     def _located(self, arm: Arm, reason: str) -> str:
         values = next(row.values for row in self.plan.rows if row.arm is arm)

@@ -16,9 +16,10 @@ from typing import Any
 
 import cloudpickle
 
+from simstudy.engine.outside_generators import is_outside, watch_module, watched_copy
 from simstudy.errors import StudyError
 from simstudy.plan import Arm, Call, Source
-from simstudy.streams import GLOBAL_GENERATOR, seed_global_generators
+from simstudy.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR, seed_global_generators
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +66,18 @@ class _Pickler(cloudpickle.Pickler):
         self.with_files = with_files
 
     def reducer_override(self, value: Any) -> Any:
-        if value is GLOBAL_GENERATOR:
+        if value is GLOBAL_GENERATOR or value is PYTHON_GENERATOR:
             # A copy would give every worker the same numbers.
-            return _global_generator, ()
+            return _global_generator, (value is GLOBAL_GENERATOR,)
+        if is_outside(value):
+            return watched_copy, (pickle.dumps(value),)
         if self.with_files and isinstance(value, Path) and value.is_file():
             return _local_copy, (value.name, value.read_bytes())
         return super().reducer_override(value)
 
 
-def _global_generator() -> Any:
-    return GLOBAL_GENERATOR
+def _global_generator(of_numpy: bool) -> Any:
+    return GLOBAL_GENERATOR if of_numpy else PYTHON_GENERATOR
 
 
 @functools.cache
@@ -113,6 +116,7 @@ class _Snapshot(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         # Constants that the module draws on import are then the same in every worker.
         seed_global_generators(0, module.__name__)
         exec(compile(source.text, source.path, "exec", dont_inherit=True), module.__dict__)
+        watch_module(module)
 
 
 _SNAPSHOT = _Snapshot()

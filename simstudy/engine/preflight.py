@@ -1,7 +1,5 @@
 """One draw of each design before the run, to refuse what could only fail."""
 
-import contextlib
-import functools
 import inspect
 import types
 import typing
@@ -11,9 +9,10 @@ from typing import Any
 from simstudy.draw import Draw
 from simstudy.engine.calls import KNOWN
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
+from simstudy.engine.outside_generators import refuse_if_drawn_from
 from simstudy.engine.records import described
 from simstudy.engine.replicate import Lost, Replicator
-from simstudy.plan import Call
+from simstudy.plan import Call, annotations_of
 from simstudy.streams import replication_seed, seed_global_generators
 
 # A scenario may fail now and then, which is counted. One that fails this often is refused.
@@ -42,6 +41,7 @@ def refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
             continue
         finally:
             replicator.beat[SLOT] = IDLE
+        refuse_if_drawn_from()
         reasons = (_mismatch(call, draw, scenario) for call, _ in job.arms)
         return next(filter(None, reasons), None)
     return f"{scenario} fails: {_with_place(problems[0])}"
@@ -75,10 +75,7 @@ def _needs(function: Any) -> tuple[tuple[type, ...], list[str]]:
         for parameter in others
         if parameter.name.startswith(KNOWN) and parameter.default is parameter.empty
     ]
-    annotation = None
-    with contextlib.suppress(NameError, TypeError):
-        annotated = function.func if isinstance(function, functools.partial) else function
-        annotation = typing.get_type_hints(annotated).get(first.name)
+    annotation = annotations_of(function).get(first.name)
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     options = typing.get_args(annotation) if is_union else (annotation,)
     kinds = tuple(typing.get_origin(option) or option for option in options)

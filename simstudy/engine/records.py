@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.answers.tallies import Tallies, named_tallies
+from simstudy.answers.tallies import Curve, Tallies, named_tallies
 from simstudy.guarantee import Guarantee
 
 ENGINE = str(Path(__file__).parent)
+SCALARS = {type(None), float, np.float64, int}
 
 
 class Recorder:
@@ -49,14 +50,13 @@ class Recorder:
 
     def _tally(self, pending: list[tuple[Any, ...]]) -> None:
         try:
-            self.blocks.append(self._block(pending))
+            return self.blocks.append(self._block(pending))
         except Exception as error:
             if len(pending) == 1:
-                self.fail(pending[0][0], error)
-            else:
-                # One bad answer spoils its batch; halving finds it.
-                self._tally(pending[: len(pending) // 2])
-                self._tally(pending[len(pending) // 2 :])
+                return self.fail(pending[0][0], error)
+        # One bad answer spoils its batch; halving finds it.
+        self._tally(pending[: len(pending) // 2])
+        return self._tally(pending[len(pending) // 2 :])
 
     def _block(self, pending: list[tuple[Any, ...]]) -> Tallies:
         replications, kinds, scores, guarantees, extras, counts = zip(*pending, strict=True)
@@ -80,6 +80,18 @@ def _as_json(guarantee: Guarantee) -> str:
     if not guarantee.lower <= guarantee.upper:
         raise ValueError(f"a guarantee's lower bound must not exceed its upper one: {guarantee}")
     return json.dumps(guarantee._asdict(), default=lambda number: number.item())
+
+
+def kept(value: Any) -> Any:
+    """A copy to hold until the batch is tallied, as a method may fill the same array next time."""
+    kind = type(value)
+    if kind is tuple:
+        return [item if type(item) in SCALARS else kept(item) for item in value]
+    if kind is np.ndarray or kind is list:
+        return value.copy()
+    if kind is dict:
+        return {key: item if type(item) in SCALARS else kept(item) for key, item in value.items()}
+    return Curve(*kept((value.x, value.total, value.count))) if kind is Curve else value
 
 
 def described(error: BaseException) -> str:

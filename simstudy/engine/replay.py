@@ -8,12 +8,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from simstudy.answers.base import Answer
 from simstudy.config.binding import Binder
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.registry import Registry
 from simstudy.engine.calls import method_caller, scenario_caller
-from simstudy.engine.replicate import not_an_answer
 from simstudy.errors import StudyError
 from simstudy.identity.arms import ArmFactory, key_of
 from simstudy.plan import Arm
@@ -43,8 +41,6 @@ def replayed(arm: Arm, replication: int) -> Replay:
         draw, frozen = drawn(seed)
         seed_global_generators(seed, f"method/{arm.method.name}")
         answer = answered(draw, frozen, seed)
-        if not isinstance(answer, Answer):
-            raise TypeError(not_an_answer(answer))
         # Scoring is where a NaN limit comes to light.
         answer.tally([answer.score(draw.truth, arm.alpha)], arm.alpha)
     return Replay(draw.data, draw.truth, answer, seed)

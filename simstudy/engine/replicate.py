@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from simstudy.answers.base import Answer
 from simstudy.answers.tallies import Tallies
 from simstudy.engine.calls import method_caller, scenario_caller
 from simstudy.engine.examples import answer_example, data_example
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
 from simstudy.engine.job import Job
-from simstudy.engine.records import Recorder
+from simstudy.engine.outside_generators import refuse_if_drawn_from
+from simstudy.engine.records import Recorder, kept
 from simstudy.sharing import current
 from simstudy.streams import global_generators_state, replication_seed, seed_global_generators
 
@@ -63,6 +63,7 @@ class Replicator:
             warnings.showwarning = self._record_warning  # type: ignore[assignment]
             while done < stop and (done == start or perf_counter() < began + seconds):
                 done = self._batch(done, min(done + BATCH_SIZE, stop), lost)
+                refuse_if_drawn_from()
                 if not self.seeds_globals and global_generators_state() != untouched:
                     Replicator.seeds_globals = True
                     return self.run(start, stop, seconds, lost)
@@ -112,16 +113,14 @@ class Replicator:
                 if seeds_globals:
                     seed_global_generators(seed, f"method/{self.job.arms[slot][0].name}")
                 answer = method(draw, frozen, seed)
-                kind = type(answer)
-                if Answer not in kind.__mro__:
-                    raise TypeError(not_an_answer(answer))
-                score = answer.score(draw.truth, recorder.alpha)
+                score = kept(answer.score(draw.truth, recorder.alpha))
+                extras = answer.extras and kept(dict(answer.extras))
                 if replication == 0:
                     self.examples[slot] = answer_example(answer, draw.truth)
             except (Exception, SystemExit) as error:
                 recorder.fail(replication, error)
             else:
-                record = replication, kind, score, answer.guarantee, answer.extras, counts
+                record = replication, type(answer), score, answer.guarantee, extras, counts
                 recorder.pending.append(record)
         return None
 
@@ -135,10 +134,3 @@ class Replicator:
             text = " ".join(f"{category.__name__}: {message}".split())
             for recorder in self.recorders if slot == DRAWING else [self.recorders[slot]]:
                 recorder.warn(self.beat[REPLICATION], text)
-
-
-def not_an_answer(value: Any) -> str:
-    return (
-        "a method must return an answer such as simstudy.Intervals(lower, upper), "
-        f"not {type(value).__name__}"
-    )

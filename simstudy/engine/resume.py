@@ -1,12 +1,16 @@
 """Deciding whether a plan may join what a folder already holds."""
 
+import re
 from collections.abc import Collection
 
 from simstudy.errors import StudyError
 from simstudy.identity.values import UNKNOWABLE
 from simstudy.plan import Plan
 from simstudy.store.manifest import Lineage
+from simstudy.store.replications import ReplicationStore
 
+LIMITS = ("timeout", "memory_gb")
+LIMIT_ERRORS = re.compile(r"TimeoutError|\w*MemoryError|Crash")
 OTHER_STUDY = "the output folder holds results of a different study"
 
 
@@ -20,14 +24,13 @@ def planned_lineages(plan: Plan) -> dict[str, Lineage]:
 
 
 def reconciled(
-    stored: dict[str, Lineage], planned: dict[str, Lineage], recompute: Collection[str]
+    stored: dict[str, Lineage], planned: dict[str, Lineage], replaced: Collection[str]
 ) -> tuple[dict[str, Lineage], list[str]]:
     """The folder's lineages after this run, and the arms to delete first.
 
     Results could not mix even without this check, as an arm's key covers all that it depends on.
     It is here so that nobody loses sight of hours of work by changing something unawares.
     """
-    replaced = [label for label in planned if label in recompute or "all" in recompute]
     kept = {label: lineage for label, lineage in stored.items() if label not in replaced}
     changes = {
         label: found
@@ -48,6 +51,14 @@ def reconciled(
         for label, lineage in planned.items()
     }
     return kept | joined, obsolete
+
+
+def forget_limit_failures(store: ReplicationStore, lineages: dict[str, Lineage]) -> None:
+    """What failed under the old timeout or memory limit might not under the new one."""
+    for arm in (arm for lineage in lineages.values() for arm in lineage.arms):
+        for part in store.parts(arm):
+            if any(map(LIMIT_ERRORS.match, store.errors(part))):
+                store.files.remove(part.name)
 
 
 def _refuse_other_study(stored: dict[str, Lineage], planned: dict[str, Lineage]) -> None:

@@ -15,11 +15,12 @@ from simstudy.config.request import make_request
 from simstudy.engine.execute import Dispatcher
 from simstudy.engine.pools import open_pool
 from simstudy.engine.provenance import new_manifest
-from simstudy.engine.resume import planned_lineages, reconciled
+from simstudy.engine.resume import LIMITS, forget_limit_failures, planned_lineages, reconciled
 from simstudy.engine.schedule import Schedule
 from simstudy.plan import Plan
 from simstudy.progress import note, progress_bar
-from simstudy.store.files import Files, Memory
+from simstudy.store.derived import replace_report
+from simstudy.store.files import Files, Folder, Memory
 from simstudy.store.manifest import Manifest
 from simstudy.store.output import claimed, earlier_run
 from simstudy.store.replications import ReplicationStore
@@ -63,14 +64,20 @@ class Session:
         store = ReplicationStore(files)
         stored = earlier.lineages if earlier else {}
         planned = planned_lineages(self.plan)
-        lineages, obsolete = reconciled(stored, planned, self.options.recompute)
+        replaced = [label for label in planned if self.options.recomputes(label)]
+        lineages, obsolete = reconciled(stored, planned, replaced)
+        if obsolete:
+            note(f"Deleting all stored results of {', '.join(replaced)}, in every cell.")
         for arm in obsolete:
             store.remove(arm)
+        if earlier and any(earlier.config[key] != self.plan.config[key] for key in LIMITS):
+            forget_limit_failures(store, lineages)
         manifest = new_manifest(self.plan, self.options, lineages, command)
         manifest.save(files)
-        # These describe the earlier run, and must not pass for this one's if it is cut short.
-        for name in ("summary.csv", "report.html", "figures", "tables") if earlier else ():
-            files.remove(name)
+        if earlier and isinstance(files, Folder):
+            # These describe the earlier run, and must not pass for this one's.
+            files.remove("summary.csv")
+            replace_report(files, {})
         config = yaml.safe_dump(manifest.config, sort_keys=False, allow_unicode=True)
         files.write("config.yaml", config.encode())
         wanted = dict.fromkeys(row.arm for row in manifest.rows)
@@ -87,10 +94,10 @@ class Session:
 def open_session(
     overrides: Mapping[str, Any], registry: Registry, *, bare_names: bool = False
 ) -> Iterator[Session]:
-    request = make_request(overrides, registry)
+    request = make_request(overrides, registry, bare_names=bare_names)
     # The workers start while the plan is made.
     with contextlib.closing(open_pool(request.options)) as pool:
-        plan = make_plan(request, registry, bare_names=bare_names)
+        plan = make_plan(request, registry)
         dispatcher = Dispatcher(plan, pool, share=request.options.share)
         if request.options.figures:
             from simstudy.figures.requests import check_figures

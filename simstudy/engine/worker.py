@@ -1,6 +1,7 @@
 """Inside a worker process: its set-up and the tasks that it can be given."""
 
 import contextlib
+import ctypes
 import faulthandler
 import functools
 import gc
@@ -21,6 +22,7 @@ from simstudy.engine.records import described
 from simstudy.engine.replicate import Lost, Outcome, Replicator
 from simstudy.errors import StudyError
 
+PR_SET_PDEATHSIG = 1
 SETUP_CODE = ("<frozen importlib", f"numba{os.sep}core")
 
 _beat: Any = None
@@ -36,14 +38,17 @@ def start(folder: Path, parent: int, memory_gb: float) -> None:
     if sys.platform == "linux":
         import resource
 
+        # The watcher below needs the interpreter's lock, which a compiled loop may never give up.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
         # A system limit that is lower already stays.
         with contextlib.suppress(ValueError):
             hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
             resource.setrlimit(resource.RLIMIT_DATA, (int(memory_gb * 2**30), hard))
-    threading.Thread(target=_watch, args=(parent, folder), daemon=True).start()
+    threading.Thread(target=_watch, args=(parent,), daemon=True).start()
 
 
-def _watch(parent: int, folder: Path) -> None:
+def _watch(parent: int) -> None:
     """Leave when the parent has gone, and keep imports and compiling from counting as a hang."""
     main = threading.main_thread().ident or 0
     while os.getppid() == parent:
@@ -53,9 +58,6 @@ def _watch(parent: int, folder: Path) -> None:
         _beat[heartbeat.SETTING_UP] += frame is not None
         del frame
         time.sleep(0.05)
-    for path in folder.iterdir():
-        path.unlink()
-    folder.rmdir()
     os._exit(1)
 
 

@@ -1,24 +1,17 @@
 """Making each distinct design and arm once, keyed on all that its results depend on."""
 
-import functools
-import inspect
 import json
 import os
-import random
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from simstudy.errors import StudyError
 from simstudy.identity.display import displayed
 from simstudy.identity.modules import Modules, digest
-from simstudy.identity.values import Fingerprint, captured_values
+from simstudy.identity.values import Fingerprint
 from simstudy.plan import Arm, Call, Design, Part
 
 Facts = dict[str, str]
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 class ArmFactory:
@@ -46,7 +39,7 @@ class ArmFactory:
         return arms
 
     def _facts(self, call: Call, prefix: str) -> tuple[Facts, Facts]:
-        text, code = self._described(call.function, call.name)
+        text, code = self.fingerprint(call.function)
         role = "scenario" if prefix == "scenario" else "method"
         code = code | {f"the function of {role} '{call.name}'": digest(text.encode())}
         parameters = {}
@@ -54,18 +47,23 @@ class ArmFactory:
             # A scenario's input file counts whether or not its parameter is annotated as a path.
             if role == "scenario" and isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113
                 value = Path(value)
-            parameters[key], facts = self._described(value, key)
+            parameters[key], facts = self.fingerprint(value)
+            facts = {
+                f"{name} ({key})" if name.startswith("the content of") else name: fact
+                for name, fact in facts.items()
+            }
             if len(parameters[key]) > 60:
                 short = str(displayed(value))[:40]
                 parameters[key] = f"{short} ({digest(parameters[key].encode())})"
             code |= facts
         return parameters, code
 
-    def _described(self, value: Any, owner: str) -> tuple[str, Facts]:
+    def fingerprint(self, value: Any) -> tuple[str, Facts]:
         if id(value) not in self._objects:
-            _refuse_own_generator(value, owner)
             fingerprint = Fingerprint(self._modules)
-            self._objects[id(value)] = value, fingerprint.of(value), fingerprint.facts
+            is_folder = isinstance(value, Path) and value.is_dir()
+            text = fingerprint.folder(value) if is_folder else fingerprint.of(value)
+            self._objects[id(value)] = value, text, fingerprint.facts
         return self._objects[id(value)][1:]
 
 
@@ -80,18 +78,3 @@ def _flattened(parameters: dict[str, Any], prefix: str) -> Iterator[tuple[str, A
 
 def key_of(*facts: Facts) -> str:
     return digest(json.dumps(facts, sort_keys=True).encode())
-
-
-def _refuse_own_generator(value: Any, owner: str, seen: tuple[Any, ...] = ()) -> None:
-    """Every worker would get a copy of such a generator, and repeat the others' numbers."""
-    if isinstance(value, GENERATORS):
-        raise StudyError(
-            f"'{owner}' draws from a generator made outside it, so workers would repeat "
-            "each other's replications; use its `rng` parameter instead"
-        )
-    if isinstance(value, functools.partial):
-        value = value.func
-    if inspect.isfunction(value) and value not in seen:
-        for captured in captured_values(value).values():
-            if not inspect.isfunction(captured) or captured.__module__ == value.__module__:
-                _refuse_own_generator(captured, owner, (*seen, value))

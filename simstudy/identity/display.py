@@ -39,9 +39,18 @@ def displayed(value: Any) -> bool | int | float | str:
     """One cell of a table."""
     if inspect.isroutine(value) or inspect.isclass(value):
         return value.__name__.strip("<>")
+    if isinstance(value, functools.partial):
+        return _call(displayed(value.func), value.args, value.keywords)
+    if hasattr(value, "dist") and hasattr(value, "kwds"):
+        return _call(value.dist.name, value.args, value.kwds)  # One of SciPy's frozen laws.
     plain = as_config(value)
     if isinstance(plain, dict):
         return "{" + ", ".join(f"{key}: {displayed(item)}" for key, item in plain.items()) + "}"
     if isinstance(plain, list):
         return "[" + ", ".join(str(displayed(item)) for item in plain) + "]"
     return "null" if plain is None else plain
+
+
+def _call(name: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> str:
+    given = [*map(displayed, arguments), *(f"{k}={displayed(v)}" for k, v in keywords.items())]
+    return f"{name}({', '.join(map(str, given))})"

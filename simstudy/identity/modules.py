@@ -7,14 +7,19 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from simstudy.errors import StudyError
 from simstudy.plan import Source
 
 # The parts of simstudy itself that decide a replication's numbers.
-SCORING = ("answers/*.py", "draw.py", "sharing.py", "streams.py", "engine/replicate.py")
+SCORING = (
+    *("answers/*.py", "data/*.py", "arrays.py", "compiled.py", "draw.py", "glm.py", "guarantee.py"),
+    *("sharing.py", "streams.py", "engine/calls.py", "engine/records.py", "engine/replicate.py"),
+)
 CATALOGUES = ("simstudy.methods", "simstudy.scenarios")
 
 
@@ -61,7 +66,11 @@ class Modules:
         package = name if path.stem == "__init__" else name.rpartition(".")[0]
         # Line ends differ between checkouts of the same code.
         fact = {f"the code of {name.replace('.', '/')}.py": digest(text.replace(b"\r\n", b"\n"))}
-        return fact, [*parents, *_imports(text, package)]
+        with contextlib.suppress(SyntaxError):
+            tree = ast.parse(text)
+            _refuse_changed_constants(name, tree)
+            parents += _imports(tree, package)
+        return fact, parents
 
 
 def is_installed(path: Path) -> bool:
@@ -89,10 +98,29 @@ def _location(name: str) -> Path | None:
     return Path(str(next(iter(places)))) if places else None
 
 
-def _imports(text: bytes, package: str) -> Iterator[str]:
+def _refuse_changed_constants(name: str, tree: ast.Module) -> None:
+    """Workers import the file, and would not see what was assigned to the module since."""
+    stores = Counter(
+        node.id
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name) and type(node.ctx) is ast.Store
+    )
+    loaded = vars(sys.modules[name]) if name in sys.modules else {}
+    for statement in tree.body:
+        match statement:
+            case ast.Assign([ast.Name(key)], ast.Constant(written)) | ast.AnnAssign(
+                ast.Name(key), _, ast.Constant(written)
+            ) if stores[key] == 1 and repr(loaded.get(key, written)) != repr(written):
+                raise StudyError(
+                    f"{name}.{key} is {loaded[key]!r} here but {written!r} in its file, which is "
+                    "what workers run; reload the module, or make the value a parameter"
+                )
+
+
+def _imports(tree: ast.Module, package: str) -> Iterator[str]:
     """Every module that the source may import, inside functions too."""
-    with contextlib.suppress(SyntaxError, ImportError):
-        for node in ast.walk(ast.parse(text)):
+    with contextlib.suppress(ImportError):
+        for node in ast.walk(tree):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):

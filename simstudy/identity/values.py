@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.identity.modules import Modules, digest, is_installed
-from simstudy.streams import GLOBAL_GENERATOR
+from simstudy.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR
 
 UNKNOWABLE = "cannot be fingerprinted"
 CLASS_NOISE = (
@@ -52,10 +52,16 @@ class Fingerprint:
         finally:
             self._open.pop()
 
-    def file(self, path: Path) -> str:
-        """An input file is known by its content, so a moved copy is the same input."""
-        content = _file_digest(path, path.stat().st_mtime_ns, path.stat().st_size)
-        self.facts[f"the content of {path.name}"] = content
+    def folder(self, path: Path) -> str:
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        listing = [f"{file.relative_to(path)} {_content(file)}" for file in files]
+        return self._input(path, digest("\n".join(listing).encode()))
+
+    def _input(self, path: Path, content: str) -> str:
+        """An input is known by its content, so a moved copy is the same input."""
+        fact = f"the content of {path.name}"
+        # Several inputs may have one name.
+        self.facts[fact] = self.facts.get(fact, "") + content
         return path.name
 
     def _compound(self, value: Any) -> str:
@@ -69,10 +75,10 @@ class Fingerprint:
             return digest(bytes(value))
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return f"array({value.dtype}, {value.shape}, {digest(value.tobytes())})"
-        if value is GLOBAL_GENERATOR:
-            return "NumPy's global generator"
+        if value is GLOBAL_GENERATOR or value is PYTHON_GENERATOR:
+            return "a global generator"
         if isinstance(value, Path):
-            return self.file(value) if value.is_file() else str(value)
+            return self._input(value, _content(value)) if value.is_file() else str(value)
         if isinstance(value, types.ModuleType):
             self.facts |= self.modules.facts(value.__name__)
             return value.__name__
@@ -110,14 +116,14 @@ class Fingerprint:
         return self.of([list(part) if hasattr(part, "__next__") else part for part in state])
 
     def _function(self, function: types.FunctionType) -> str:
-        captured = captured_values(function)
+        captured = _captured_values(function)
         for module in _imported_inside(function.__code__):
             self.facts |= self.modules.facts(module)
         defaults = function.__defaults__, function.__kwdefaults__
         return self.of([function.__code__, defaults, captured])
 
 
-def captured_values(function: types.FunctionType) -> dict[str, Any]:
+def _captured_values(function: types.FunctionType) -> dict[str, Any]:
     """The globals and the enclosing variables that a function reads."""
     names = {
         instruction.argval
@@ -157,6 +163,10 @@ def _importable_from(value: Any) -> str | None:
     for attribute in name.split("."):
         found = getattr(found, attribute, None)
     return module if found is value or (module == "builtins" and isinstance(value, type)) else None
+
+
+def _content(path: Path) -> str:
+    return _file_digest(path, path.stat().st_mtime_ns, path.stat().st_size)
 
 
 @functools.lru_cache(maxsize=64)

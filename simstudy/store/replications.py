@@ -54,6 +54,13 @@ class ReplicationStore:
     def damaged(self, arm: str) -> list[str]:
         return [part.name for part in self.parts(arm) if self._content(part) is None]
 
+    def errors(self, part: StoredPart) -> list[str]:
+        content = self._content(part)
+        file = content and pq.ParquetFile(pa.BufferReader(content))
+        if not file or "error" not in file.schema_arrow.names:
+            return []
+        return file.read(["error"], use_threads=False)["error"].drop_null().to_pylist()
+
     def remove(self, arm: str) -> None:
         self.files.remove(f"replications/{arm}")
         self.files.remove(f"examples/{arm}.npz")

@@ -10,6 +10,7 @@ from simstudy import Curve, Draw, Estimates, Guarantee, Intervals
 from simstudy.analysis.quantiles import median_interval, quantiles
 from simstudy.analysis.ratio import Ratio
 from simstudy.analysis.verdicts import guarantee_verdict
+from simstudy.answers.tallies import SUMMARY_COLUMN
 from simstudy.rounding import with_error
 
 INF = np.inf
@@ -41,8 +42,8 @@ def test_a_small_study_by_hand():
     "answer",
     [
         Intervals([0, 1], [1, 2, 3]),
-        Intervals(0.0, None),
-        Intervals(None, 1.0),
+        Intervals(0.0, 1.0, extras={"coverage": 0.3}),
+        Intervals(0.0, 1.0, extras={"alpha": 0.3}),
         Intervals(0.0, 1.0, estimate=np.nan),
         Intervals(0.0, 1.0, se=-1.0),
         Intervals(0.0, 1.0, pivot=lambda truth: 1.5),
@@ -144,3 +145,29 @@ def test_paired_differences_and_curves_against_the_raw_values():
 )
 def test_digits_match_the_error(value, error, shown):
     assert with_error(value, error) == shown
+
+
+def test_an_empty_selection_never_consults_the_truth():
+    answers = [
+        Intervals([], []),
+        Intervals(np.empty(0), np.empty(0), target="absent"),
+        Estimates([], []),
+    ]
+    for answer in answers:
+        measures = measures_of([(answer, np.zeros(20))] * 3)
+        assert (measures.failed, measures.empty) == (0, 3)
+
+
+def test_a_one_sided_interval_may_give_its_infinite_end_once():
+    answers = [Intervals(-INF, [1.0, -1.0]), Intervals([-1.0, 1.0], INF)]
+    values = measures_of([(answer, 0.0) for answer in answers]).values
+    assert (values["coverage"], values["intervals_per_replication"]) == (0.5, 2)
+
+
+def test_no_measure_can_take_the_name_of_a_column():
+    results = simstudy.run(
+        lambda rng: Draw(rng.normal(), 0.0), lambda x: Estimates(x, 1.0), workers=1
+    )
+    columns = {*results.summary, *results.replications(0)}
+    free = {name for name in columns if not SUMMARY_COLUMN.fullmatch(name)}
+    assert free == {"fcr", "simultaneous_coverage", "power"}

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 
 import pandas as pd
 import psutil
@@ -108,3 +109,28 @@ def test_a_replication_too_large_for_memory_is_refused(project):
     words = "scenario=linear_prediction", "methods=[split]", "scenario.n=1e8", "scenario.p=20"
     assert "more memory than memory_gb" in project.run(*words, status=2).stderr
     assert not (project.folder / "results").exists()
+
+
+def test_what_timed_out_is_tried_again_under_another_timeout(project):
+    words = "methods=[z]", "pause=0.5", "replications=2", "output=a", "workers=1"
+    project.run(*words, "timeout=0.1", status=1)
+    project.run(*words)
+    assert project.summary("a")["failed"].item() == 0
+
+
+def test_a_worker_that_holds_the_interpreter_ends_with_its_parent(project):
+    source = """
+        import ctypes
+        def stuck(data, alpha):
+            open("began", "w")
+            ctypes.PyDLL(None).sleep(100)
+    """
+    project.add_method("stuck", source)
+    process = project.start("run", "study=demo", "methods=[stuck]", "workers=1")
+    while process.poll() is None and not (project.folder / "began").exists():
+        time.sleep(0.05)
+    workers = psutil.Process(process.pid).children(recursive=True)
+    time.sleep(0.1)
+    process.kill()
+    assert_all_end(workers)
+    process.communicate()

@@ -1,14 +1,15 @@
 """Overrides and study files become the right cells, or one clear error."""
 
 import dataclasses
+import functools
 import sys
 
-import numpy as np
 import pytest
+import scipy.stats
 
 from simstudy import StudyError
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.overrides import parse_overrides
+from simstudy.config.overrides import Sweep, parse_overrides
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
@@ -157,6 +158,11 @@ def test_paths_bypass_the_grammar(project):
         ("n=5", "did you mean 'scenario.n'"),
         ("methods.noisy.widht=1", "did you mean 'methods.noisy.width'"),
         ("methods=[z] width=2", "unknown key 'width'"),
+        ("widht.use=a,b", "unknown key 'widht'"),
+        ("methods.z.use=noisy", "cannot be set"),
+        ("scenario.n=1,2 exclude=[{scenario.n:3}]", "matches no cell"),
+        ("seed=1,2 width=1,2 alpha=.1,.2 zip=[[seed,width],[width,alpha]]", "two groups"),
+        ("alpha=[0.1,0.2]", "to sweep it"),
         ("alpha=1.5", "alpha=1.5: should be less than 1"),
         ("alpha=0.1,0", "alpha=0: should be greater than 0"),
         ("alpha=nan", "alpha=nan"),
@@ -199,6 +205,7 @@ def test_bad_overrides_get_one_line(plan, words, message):
     ("text", "message"),
     [
         ("replicatons: 5\n", "did you mean 'replications'"),
+        ("lerner: {use: ridge}\n", "unknown key 'lerner'"),
         ("scenario: {m: 5}\n", "unknown key 'scenario.m'"),
         ("sweep: {scenario.m: [1, 2]}\n", "unknown key 'scenario.m'"),
         ("methods: {nosy: {width: 1}}\n", "did you mean 'noisy'"),
@@ -231,12 +238,51 @@ def test_yaml_as_people_type_it(plan, project):
     assert (planned.config["replications"], planned.rows[0].arm.alpha) == (10_000, 0.001)
 
 
-def test_a_generator_outside_the_function_is_refused():
-    outside = np.random.default_rng(0)
+def test_a_bare_name_or_a_whole_part_replaces_the_studys_sweep(project, plan):
+    extend_study(project, "sweep:\n  scenario.n: [3, 4]\n")
     registry = Registry(Catalogue.find())
-    overrides = {"scenario": lambda rng: outside.normal(), "methods": [lambda data, alpha: None]}
-    with pytest.raises(StudyError, match="use its `rng` parameter"):
-        make_plan(make_request(overrides, registry), registry)
+    for value, expected in ((7, [7]), (Sweep([8, 9]), [8, 9])):
+        request = make_request({"study": "demo", "n": value}, registry, bare_names=True)
+        designs = make_plan(request, registry).arms_by_design()
+        assert [design.scenario.parameters["n"] for design in designs] == expected
+    project.write("conf/study/ridges.yaml", "sweep: {learner.penalty: [1, 2]}")
+    words = "study=ridges", "scenario=linear_prediction", "methods=[split]"
+    (row,) = plan(*words, "learner={use:ridge,penalty:3}").rows
+    assert row.arm.method.parameters["learner"].arguments["penalty"] == 3
+
+
+def test_a_setting_that_every_method_overrides_is_refused(plan, project):
+    extend_study(project, "width: 2\nmethods: {noisy: {width: 3}}\n")
+    assert arms_of(plan(), "noisy")[0].method.parameters == {"width": 3}
+    with pytest.raises(StudyError, match="'width' would change nothing"):
+        plan("width=4,5")
+
+
+def test_swept_objects_get_labels_that_tell_them_apart():
+    def scenario(rng, law=None, n=3): ...
+
+    laws = [scipy.stats.norm(), scipy.stats.t(df=3), lambda: 1, lambda: 2]
+    scenarios = [functools.partial(scenario, n=1), functools.partial(scenario, n=2)]
+    overrides = {"scenario": Sweep(scenarios), "scenario.law": Sweep(laws), "methods": ["split"]}
+    registry = Registry(Catalogue.find())
+    planned = make_plan(make_request(overrides, registry), registry)
+    assert cells(planned, "scenario.law")[:4] == [
+        ("norm()",),
+        ("t(df=3)",),
+        ("lambda",),
+        ("lambda (2)",),
+    ]
+    assert planned.rows[-1].arm.design.scenario.name == "scenario(n=2)"
+    with pytest.raises(StudyError, match="should be a number; to sweep it"):
+        make_plan(make_request(overrides | {"scenario.n": [1, 2]}, registry), registry)
+
+
+def test_a_module_constant_changed_at_run_time_is_refused(plan, project):
+    project.write("noisy.py", "Z = 1.96\ndef noisy(data, alpha): ...")
+    plan()
+    sys.modules["noisy"].Z = 0.5
+    with pytest.raises(StudyError, match=r"noisy\.Z is 0\.5 here but 1\.96 in its file"):
+        plan()
 
 
 @pytest.mark.parametrize("study", [*Catalogue.find().files("study")])

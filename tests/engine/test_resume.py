@@ -59,7 +59,7 @@ def test_a_changed_input_file_is_named(tmp_path):
     study = {"path": str(tmp_path / "input.txt"), "output": tmp_path / "out", "report": False}
     simstudy.run(scenario, lambda x, a: Intervals(x, 9), replications=5, workers=1, **study)
     (tmp_path / "input.txt").write_text("two")
-    with pytest.raises(StudyError, match=r"the content of input\.txt changed"):
+    with pytest.raises(StudyError, match=r"the content of input\.txt \(scenario\.path\) changed"):
         simstudy.run(scenario, lambda x, a: Intervals(x, 9), replications=5, workers=1, **study)
 
 
@@ -158,3 +158,37 @@ def test_opening_a_folder_runs_and_resolves_nothing(project, monkeypatch):
     path.write_text(json.dumps(manifest | {"simstudy_format": 2}))
     with pytest.raises(StudyError, match="results format 2"):
         simstudy.load(path.parent)
+
+
+def test_resuming_keeps_the_users_figures_and_drops_stale_ones(project):
+    project.run("output=a", "report=true", "methods=[z]")
+    project.write("a/figures/mine.pdf", "mine")
+    project.run("output=a")
+    assert [path.name for path in (project.folder / "a/figures").iterdir()] == ["mine.pdf"]
+    assert not (project.folder / "a/report.html").exists()
+
+
+def test_inputs_of_one_name_and_folders_are_each_watched(project):
+    scenario = "import simstudy\nfrom pathlib import Path\n"
+    scenario += "def normal(rng, a: Path, b: Path, c: Path): return simstudy.Draw(rng.random(2), 0)"
+    project.write("scenarios.py", scenario)
+    for name in "abc":
+        project.write(f"{name}/data.csv", "1")
+    words = "output=out", "methods=[noisy]", "scenario.a=a/data.csv", "scenario.b=b/data.csv"
+    project.run(*words, "scenario.c=c")
+    project.write("a/data.csv", "2")
+    project.write("c/data.csv", "2")
+    error = project.run(*words, "scenario.c=c", status=2).stderr
+    assert "data.csv (scenario.a) changed; the content of c (scenario.c) changed" in error
+
+
+def test_a_generator_in_a_helper_module_is_refused(project):
+    project.write(
+        "source.py",
+        "import numpy\nRNG = numpy.random.default_rng(0)\nnoise = lambda: RNG.normal(size=3)",
+    )
+    project.write(
+        "scenarios.py",
+        "import simstudy, source\ndef normal(rng): return simstudy.Draw(source.noise(), 0)",
+    )
+    assert "source.RNG" in project.run("methods=[noisy]", status=2).stderr

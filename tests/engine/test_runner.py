@@ -222,3 +222,42 @@ def test_a_shared_call_that_raises_is_still_counted():
         return Intervals(0.0, 1.0)
 
     assert simstudy.run(normal, method, replications=5, workers=1).summary["fits"].item() == 1
+
+
+def test_a_generator_that_outlives_a_replication_is_refused_only_if_drawn_from():
+    class Source:
+        def __init__(self):
+            self.generator = np.random.default_rng(0)
+            self.constant = self.generator.normal()
+
+    source = Source()
+    simstudy.run(
+        lambda rng: normal(rng, 3 + (source.constant > 0)), fixed, replications=5, workers=1
+    )
+    with pytest.raises(StudyError, match="use the function's `rng` parameter"):
+        simstudy.run(normal, lambda x, a: Intervals(source.generator.normal(), 9.0), workers=1)
+
+
+def test_a_method_may_fill_the_same_arrays_every_time():
+    ends, extras = np.zeros((2, 1)), {}
+
+    def reusing(data, alpha):
+        ends[:, 0] = data.mean() - 0.5, data.mean() + 0.5
+        extras["centre"] = data.mean()
+        return Intervals(*ends, extras=extras)
+
+    summary = simstudy.run(normal, [reusing, fixed], replications=300, workers=1).summary
+    assert summary["coverage"][0] == summary["coverage"][1]
+    assert summary["centre"][0] == pytest.approx(summary["bias"][1])
+
+
+def test_a_method_that_ignores_the_level_or_misnames_its_guarantee_is_caught():
+    def misnamed(data, alpha):
+        return Intervals(0.0, 1.0, guarantee=simstudy.Guarantee(0.9, measure="simultaneous"))
+
+    methods = {"deaf": lambda data, level=0.05: Intervals(0.0, 1.0), "misnamed": misnamed}
+    methods["estimator"] = lambda data: simstudy.Estimates(data.mean())
+    results = simstudy.run(normal, methods, replications=30, workers=1)
+    assert "must take `alpha`" in results.failures["message"].item()
+    assert "'exact simultaneous', names no measure" in results.check()[1]
+    assert len(results.check()) == 2
