@@ -98,19 +98,18 @@ def test_discrete_outcomes_are_covered_on_every_data_set(learner):
 
 
 def test_a_tie_far_along_the_lasso_path_keeps_the_set_unbounded():
-    codes = np.ravel(
-        [
-            [22088, 6744, 63767, 57437, 48429, 53461, 22496, 31532],
-            [15820, 40995, 58577, 55665, 60525, 33971, 60203, 57203],
-        ]
-    )
-    X = (codes[:, None] >> np.arange(15, -1, -1) & 1).astype(float)
-    y, learner = (
-        np.array([1.0, 3.0, 0.0, 0.0, 0.0, 0.0, 3.0, 1.0, 3.0, 3.0, 2.0, 3.0, 0.0, 2.0, 3.0]),
-        Lasso(0.1),
-    )
-    assert refitted_p_value(learner, X[:15], y, X[15], -1e3, np.ones(16)) == 5 / 16
-    assert full_conformal(X[:15], y, X[15:], alpha=0.25, learner=learner).contains([-1e3])
+    """Rounding breaks this tie unless the tolerance grows along the path."""
+    rng, learner = np.random.default_rng(1299), Lasso(0.1)
+    X, y = rng.integers(2, size=(16, 16)).astype(float), rng.integers(4, size=15).astype(float)
+    assert refitted_p_value(learner, X[:15], y, X[15], 1e4, np.ones(16)) == 5 / 16
+    assert full_conformal(X[:15], y, X[15:], alpha=0.25, learner=learner).contains([1e4])
+
+
+@pytest.mark.parametrize("learner", [LeastSquares(), linear_model.LinearRegression()], ids=repr)
+def test_the_residuals_of_an_interpolating_refit_tie_however_far_the_outcome(learner):
+    data, outcomes = draw("wide", 5, n_test=4), [1e6, -1e6, 1e9, -1e9]
+    p = full_conformal_p_values(*data, outcomes, learner=learner, closed_form=False, rng=0)
+    assert_array_equal(p, 1)
 
 
 def test_an_interpolating_fit_gives_the_whole_line_and_no_upper_bound():
