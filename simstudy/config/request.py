@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from simstudy.config.options import Options, read_options
+from simstudy.config.options import Options, Published, read_options
 from simstudy.config.overrides import Sweep, parse_value
 from simstudy.config.registry import Registry
 from simstudy.config.tree import is_within, leaves, merged, names_its_base, with_values
@@ -46,6 +46,8 @@ def make_request(
     options = _options(tree, overrides, registry)
     sweeps = _study_sweeps(tree.pop("sweep", None) or {}, registry)
     given = list(overrides)
+    if "published" not in given_options:
+        options = options.model_copy(update={"published": _still_comparable(options, given)})
     methods = _methods(tree.pop("methods", None) or {}, overrides.pop("methods", None), registry)
     replaced = {*overrides, *(key for key, _ in leaves(overrides))}
     replaced |= {f"scenario.{key}" for key in replaced if bare_names}
@@ -76,6 +78,12 @@ def _options(tree: dict[str, Any], overrides: dict[str, Any], registry: Registry
         key: value for key, value in runner.items() if key not in ("use", "_about_")
     }
     return read_options(values)
+
+
+def _still_comparable(options: Options, given: list[str]) -> list[Published]:
+    """A published number is for the study's own design, and not for a variation of it."""
+    changes = {key for key in given if key not in ("methods", "seed") and not key.endswith("path")}
+    return [claim for claim in options.published if changes <= claim.where.keys()]
 
 
 def _study_sweeps(node: Any, registry: Registry) -> dict[str, list[Any]]:

@@ -290,3 +290,10 @@ def test_every_packaged_study_plans(study):
     registry = Registry(Catalogue.find())
     given = {"scenario.path": __file__} if study == "airfoil" else {}
     assert make_plan(make_request({"study": study, **given}, registry), registry).rows
+
+
+def test_published_numbers_are_not_held_against_a_changed_design():
+    registry = Registry(Catalogue.find())
+    for changes, count in (({"seed": 1, "replications": 5}, 1), ({"alpha": 0.1}, 0)):
+        request = make_request({"study": "lasso_null", **changes}, registry)
+        assert len(request.options.published) == count

@@ -1,0 +1,28 @@
+"""Results that a release wrote must open, whole, in every later one. Never regenerate them."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import simstudy
+from simstudy.store.manifest import FORMAT
+
+FOLDERS = [Path(__file__).parent / f"stored_runs/format_{n}" for n in range(1, FORMAT + 1)]
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_run_opens_whole(folder, tmp_path):
+    results, written = simstudy.load(folder), pd.read_csv(folder / "summary.csv")
+    for name, column in written.items():
+        found = results.summary[name]
+        assert list(found.isna()) == list(column.isna()), name
+        assert list(found.dropna()) == pytest.approx(list(column.dropna()), rel=1e-9), name
+    assert results.failures["count"].sum() == written["failed"].sum() > 0
+    assert "in fragile" in results.failures["traceback"][0]
+    assert "a large first value" in results.warnings["message"][0]
+    assert results.curve(1, "coverage_by_half")["value"].mean() == pytest.approx(
+        written["coverage"][1]
+    )
+    assert results.example(1)["answer.upper"][0] == results.example(1)["data"].max()
+    assert results.report(tmp_path).exists()
