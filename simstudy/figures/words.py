@@ -19,6 +19,7 @@ WORDS = {
     "infinite_share": "share infinite",
     "empty_set_share": "share of empty sets",
     "guarantee_lower": "guaranteed",
+    "fits": "model fits",
     "pivot_verdict": "pivots",
     "pivot_distance": "largest distance from uniform",
     "empirical_se": "empirical standard error",

@@ -11,15 +11,11 @@ from simstudy.figures.saving import FORMATS
 from simstudy.figures.view import View
 from simstudy.report.figures import Drawn, report_figures
 from simstudy.report.formats import Column
+from simstudy.report.headline import ESTIMATION
 from simstudy.report.pages import rendered_page
 from simstudy.report.published import comparison_columns, comparisons
-from simstudy.report.tables import (
-    ESTIMATION,
-    SUFFIXES,
-    difference_columns,
-    formatted,
-    summary_columns,
-)
+from simstudy.report.tables import SUFFIXES, difference_columns, formatted, summary_columns
+from simstudy.store.derived import replace_report
 from simstudy.store.files import Folder
 
 if TYPE_CHECKING:
@@ -40,16 +36,18 @@ def write_report(results: "Results", output: str | Path | None = None) -> Path:
             raise StudyError(
                 f"{path / name} is a link, which may lead out of the folder; remove it"
             )
-    folder, view = Folder(path), View.of(results, {})
+    view = View.of(results, {})
     attempts = list(report_figures(results, list(FORMATS)))
     figures = [each for each in attempts if isinstance(each, Drawn)]
     tables = _tables(view)
-    for figure in figures:
-        for suffix, content in figure.files.items():
-            folder.write(f"figures/{figure.name}.{suffix}", content)
+    contents = {
+        f"figures/{figure.name}.{suffix}": content
+        for figure in figures
+        for suffix, content in figure.files.items()
+    }
     for name, columns in tables.items():
         for format, suffix in SUFFIXES.items():
-            folder.write(f"tables/{name}.{suffix}", formatted(columns, format).encode())
+            contents[f"tables/{name}.{suffix}"] = formatted(columns, format).encode()
     manifest = results.manifest
     page = rendered_page(
         "report.html",
@@ -63,7 +61,7 @@ def write_report(results: "Results", output: str | Path | None = None) -> Path:
         most_incidents=MOST_INCIDENTS,
         config=yaml.safe_dump(manifest.config, sort_keys=False, allow_unicode=True),
     )
-    folder.write("report.html", page.encode())
+    replace_report(Folder(path), contents | {"report.html": page.encode()})
     return path / "report.html"
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 TITLE = "Two lectures, reproduced"
 RUNS = "runs"
-MOST_FIGURES, MOST_LINES = 2, 8
+MOST_FIGURES, MOST_LINES = 2, 12
 # By the package that holds a study's first method.
 CHAPTERS = {
     "selective": "Inference after the LASSO",

@@ -9,6 +9,7 @@ from simstudy.figures.options import require_known
 from simstudy.figures.view import View
 from simstudy.figures.words import Words
 from simstudy.report.formats import Column, as_latex, as_markdown
+from simstudy.report.headline import headline_measures
 from simstudy.rounding import plain, with_error
 from simstudy.spreadsheet import as_csv
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from simstudy.results import Results
 
 SUFFIXES = {"latex": "tex", "markdown": "md", "csv": "csv"}
-ESTIMATION = ["bias", "empirical_se", "model_se", "mse"]
 DIFFERENCES = {
     "coverage_difference": "coverage difference",
     "length_ratio_median": "median length ratio",
@@ -61,7 +61,7 @@ def formatted(columns: list[Column], format: str) -> str:
 def summary_columns(
     view: View, rows: pd.DataFrame, measures: Sequence[str] | None = None
 ) -> list[Column]:
-    names = _usual_measures(view) if measures is None else measures
+    names = _usual_columns(view) if measures is None else measures
     require_known("measure", names, rows)
     if "guarantee" in rows:
         # A method without a guarantee is only held to its bound.
@@ -113,24 +113,15 @@ def _key_columns(view: View, rows: pd.DataFrame) -> list[Column]:
     ]
 
 
-def _usual_measures(view: View) -> list[str]:
-    """Those that suit the kind of answer, and any that the study's own figures plot."""
-    rows, figures = view.rows, view.results.manifest.figures
-    present = [name for name, column in rows.items() if column.notna().any()]
-    guaranteed = rows.reindex(columns=["guarantee"])["guarantee"].dropna().unique()
+def _usual_columns(view: View) -> list[str]:
+    rows = view.rows
     names = ["replications"] if rows["replications"].nunique() > 1 else []
-    names += ["coverage", *(text.partition(" ")[2] for text in guaranteed)]
-    if (
-        "guarantee" in present
-        and rows["guarantee_lower"].between(1e-9, 1 - rows["alpha"] - 1e-9).any()
-    ):
+    names += headline_measures(view.results)
+    bound = rows.reindex(columns=["guarantee_lower"])["guarantee_lower"]
+    if bound.between(1e-9, 1 - rows["alpha"] - 1e-9).any():
         names += ["guarantee_lower"]
-    names += ["length_median"]
-    names += ["fdr", "power"] if "fdr" in present else []
-    names += ESTIMATION if "coverage" not in present else []
-    names += [str(entry.get("measure")) for entry in figures if entry.get("plot") == "measure"]
-    names += [name for name in ("infinite_share", "empty", "failed") if (rows[name] > 0).any()]
-    return [name for name in dict.fromkeys([*names, "verdict", "pivot_verdict"]) if name in present]
+    names += [name for name in ("empty", "failed") if rows[name].any()]
+    return [name for name in [*names, "verdict", "pivot_verdict"] if rows[name].notna().any()]
 
 
 def _as_csv(columns: list[Column]) -> str:

@@ -90,6 +90,16 @@ def test_a_linked_folder_is_not_written_through(awkward, tmp_path):
     assert not list((tmp_path / "elsewhere").iterdir())
 
 
+def test_a_new_report_keeps_the_users_files_and_drops_its_own(report, tmp_path):
+    folder = shutil.copytree(report, tmp_path / "run")
+    (folder / "figures/mine.png").write_text("mine")
+    results = simstudy.load(folder)
+    results.manifest.rows = results.manifest.rows[:1]
+    results.report()
+    assert (folder / "figures/mine.png").exists() and (folder / "figures/length.png").exists()
+    assert not (folder / "figures/tradeoff.png").exists()
+
+
 def test_results_in_memory_need_a_folder(single):
     with pytest.raises(StudyError, match="in memory"):
         single.report()
