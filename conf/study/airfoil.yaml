@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: table
   - override /methods: [split, weighted, weighted_estimated]
@@ -18,5 +17,6 @@ published:
   - {method: weighted, measure: coverage, value: 0.9086, se: 0.0006, source: "Tibshirani et al. (2019), 5000 runs"}
   - {method: weighted_estimated, measure: coverage, value: 0.9102, se: 0.0005, source: "Tibshirani et al. (2019), 5000 runs"}
 figures:
-  - {plot: distribution}
+  - plot: distribution
+    caption: "Data: Airfoil Self-Noise, by Brooks, Pope and Marcolini (1989), UCI Machine Learning Repository."
   - {plot: length}

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: positive_scores
   - override /methods: [rank_bound, empirical_bound]

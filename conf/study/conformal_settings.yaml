@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: lei_settings
   - override /methods: [full, jackknife, split, gaussian]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: lei_settings
   - override /methods: [split]
@@ -14,7 +13,7 @@ scenario:
   magnitude: 8
 sweep:
   scenario.setting: [A, B, C]
-  learner.penalty: [0.25, 1, 4, 16, 64]
+  learner.penalty: [0.25, 1, 4, 6, 16, 64]
 figures:
   - {plot: coverage, x_label: LASSO penalty, limits: [0.8, 1]}
   - {plot: length, x_label: LASSO penalty, share_y: false}

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: covariate_shift
   - override /methods: [split, weighted, weighted_estimated]

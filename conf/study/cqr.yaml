@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: poisson_outliers
   - override /methods: [split, locally_weighted, cqr, cqr_r, cqr_m]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: file_drawer
   - override /methods: [unadjusted, one_sided_truncation, two_sided_truncation]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: sparse_logistic
   - override /methods: [full_model, polyhedral_full_target]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: harmonic_curves
   - override /methods: [l2_split, l2_full, sup_norm]

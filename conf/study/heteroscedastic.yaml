@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: heteroscedastic
   - override /methods: [split, locally_weighted, cqr, quantile_oracle]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: linear_prediction
   - override /methods: [in_sample, jackknife, jackknife_plus, jackknife_minmax, cv_plus, split]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: lasso_null
   - override /methods: [naive, polyhedral]

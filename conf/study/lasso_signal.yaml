@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: sparse_linear
   - override /methods: [naive, polyhedral, full_model, data_splitting, randomised_splitting, scheffe]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: sparse_linear
   - override /methods: [naive, polyhedral, sign_marginalised, data_splitting, randomised_splitting]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: linear_prediction
   - override /methods: [split, jackknife, jackknife_plus, jackknife_minmax, cv_plus, full]

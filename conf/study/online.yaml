@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: jumping_stream
   - override /methods: [fixed_level, aci, dtaci]

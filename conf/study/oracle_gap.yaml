@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: linear_prediction
   - override /methods: [split_against_oracle, cqr, regular_oracle]

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: outlier_mixture
   - override /methods:
@@ -25,5 +24,5 @@ figures:
     caption: Outliers have variance 2.
   - {plot: measure, measure: power}
   - {plot: distribution, measure: false_positive_rate, where: {scenario.outlier_variance: 2}}
-  - {plot: measure, measure: validity_unrefuted, y_label: Share not shown invalid}
+  - {plot: measure, measure: validity, reference: 0.95, y_label: Share of valid calibration sets}
   - {plot: curve, curve: null_cdf, where: {scenario.outlier_variance: 2}, log_x: true, log_y: true}

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: survival_univariate
   - override /methods:

@@ -1,4 +1,3 @@
-# @package _global_
 defaults:
   - override /scenario: treatment
   - override /methods:
