@@ -3,16 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
+from annotated_types import Predicate
 from numpy.typing import ArrayLike
 
 from simstudy.arrays import FloatArray
 from simstudy.sharing import count, shared
 from simstudy.streams import integer_seed
 
-Task = Literal["regressor", "classifier", "quantile regressor"]
+Task = Literal["regressor", "classifier", "quantile regressor", "outlier detector"]
 
 # A Learner, or any scikit-learn estimator or pipeline.
 LearnerLike: TypeAlias = Any
@@ -56,8 +57,19 @@ def as_learner(learner: LearnerLike, task: Task = "regressor") -> Learner:
 
         learner = adapt(learner, task)
     if learner.task != task:
-        raise ValueError(f"a {task} is needed here, but {learner} is a {learner.task}")
+        needed, given = (f"{'an' if t[0] == 'o' else 'a'} {t}" for t in (task, learner.task))
+        raise ValueError(f"{needed} is needed here, but {learner} is {given}")
     return learner
+
+
+def accepted_by(check: Callable[..., object], *arguments: Task) -> Predicate:
+    """Lets a learner of the wrong kind be refused before a run. `check` raises ValueError."""
+    return Predicate(lambda learner: learner is None or check(learner, *arguments) is not None)
+
+
+Regressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "regressor")]
+Classifier: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "classifier")]
+QuantileRegressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "quantile regressor")]
 
 
 def fit(learner: LearnerLike, X: FloatArray, y: FloatArray, seed: int, role: str) -> Model:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 
 from simstudy.arrays import FloatArray
 from simstudy.streams import integer_seed
@@ -55,6 +55,15 @@ class ScikitClassifier(_Adapter, Learner):
         return ScikitProbabilities(fit_clone(self.estimator, X, y, seed))
 
 
+class ScikitDetector(_Adapter, Learner):
+    """Its `predict` gives labels, so it must not pass for a regressor."""
+
+    task = "outlier detector"
+
+    def train(self, X: FloatArray, y: FloatArray, seed: int) -> Model:
+        return fit_clone(self.estimator, X, None, seed)
+
+
 class ScikitQuantiles(_Adapter, PerLevel):
     def train_at(self, X: FloatArray, y: FloatArray, level: float, seed: int) -> Model:
         levels = dict.fromkeys(_level_parameters(self.estimator), level)
@@ -67,10 +76,14 @@ def adapt(estimator: Any, task: Task) -> Learner:
         raise ValueError(f"a learner is a Learner or a scikit-learn estimator, not {estimator!r}")
     opaque: list[int] = []
     arguments = estimator, _describe(estimator, opaque), tuple(opaque)
-    if hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator):
+    is_tagged = hasattr(estimator, "__sklearn_tags__")
+    if is_tagged and is_classifier(estimator):
         if not hasattr(estimator, "predict_proba"):
             raise ValueError(f"the classifier {estimator!r} has no predict_proba")
         return ScikitClassifier(*arguments)
+    scores_points = hasattr(estimator, "score_samples") or hasattr(estimator, "decision_function")
+    if scores_points and not (is_tagged and is_regressor(estimator)):
+        return ScikitDetector(*arguments)
     if task == "quantile regressor" and _level_parameters(estimator):
         return ScikitQuantiles(*arguments)
     return ScikitRegressor(*arguments)

@@ -17,12 +17,14 @@ from ..conformal.inputs import checked_data
 from ..conformal.splitting import draw_seed, random_split
 from ..learners.base import Learner, LearnerLike
 from .bounds import Adjustment, uniform_bounds
-from .detectors import as_detector, outlier_scores
+from .detectors import Detector, as_detector, outlier_scores
 from .fdr import benjamini_hochberg, storey
 
 Procedure = Literal["bh", "storey"]
 
 DELTA = 0.05
+# Test points per calibration point from which marginal p-values are often seen to be invalid.
+TEST_POINTS_TO_REFUTE = 5
 
 
 def conformal_p_values(
@@ -70,7 +72,7 @@ def marginal(
     data: Screening,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = None,
+    learner: Detector = None,
     procedure: Procedure = "bh",
     train_share: Proportion = TRAIN_SHARE,
 ) -> PValues:
@@ -84,7 +86,7 @@ def conditional(
     data: Screening,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = None,
+    learner: Detector = None,
     adjustment: Adjustment = "simes",
     delta: Proportion = DELTA,
     procedure: Procedure = "bh",
@@ -92,12 +94,13 @@ def conditional(
 ) -> PValues:
     """See `outlier_p_values`. These are audited on their validity given the calibration set."""
     above, n = _ranks(as_detector(learner), data.X, data.X_test, train_share, shared_seed)
-    guarantee = Guarantee(
-        lower=(1 - delta) * (1 - REFUTATION_LEVEL),
-        exact=adjustment != "asymptotic",
-        measure="validity_unrefuted",
-        pivots="conservative",
-    )
+    exact = adjustment != "asymptotic"
+    if above.size >= TEST_POINTS_TO_REFUTE * n:
+        least = (1 - delta) * (1 - REFUTATION_LEVEL)
+        guarantee = Guarantee(least, 1.0, exact, "validity_unrefuted", pivots="conservative")
+    else:
+        # Invalid p-values would pass too, so audit what validity implies for the mean FDR.
+        guarantee = Guarantee(0.0, alpha + delta * (1 - alpha), exact, "fdr", pivots="conservative")
     return _answer(_p_values(above, n, adjustment, delta), alpha, procedure, guarantee)
 
 

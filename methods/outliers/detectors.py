@@ -1,6 +1,6 @@
 """Outlier scores from any scikit-learn one-class model."""
 
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from simstudy.sharing import count
 from simstudy.streams import integer_seed
 
 from ..conformal.ranks import has_ties
-from ..learners.base import Learner, LearnerLike, as_learner
+from ..learners.base import Learner, LearnerLike, accepted_by, as_learner
 
 # Kernel values computed at a time: few enough to stay in the processor's cache.
 KERNEL_BLOCK = 100_000
@@ -26,17 +26,18 @@ def as_detector(learner: LearnerLike) -> Learner:
             f"{learner!r} cannot score new points: an outlier detector needs score_samples or "
             "decision_function (LocalOutlierFactor has them with novelty=True)"
         )
-    return as_learner(learner)
+    return as_learner(learner, "outlier detector")
+
+
+Detector: TypeAlias = Annotated[LearnerLike, accepted_by(as_detector)]
 
 
 def outlier_scores(detector: Any, train: FloatArray, points: FloatArray, seed: int) -> FloatArray:
     """Fit to the `train` rows and score `points`. Larger is more unusual."""
-    from ..learners.scikit import fit_clone
-
     if not (np.isfinite(train).all() and np.isfinite(points).all()):
         raise ValueError("the clean rows or the test points hold NaN or infinite values")
     count("fits")
-    model = fit_clone(detector.estimator, train, None, integer_seed(seed, f"outliers/{detector!r}"))
+    model = detector.train(train, None, integer_seed(seed, f"outliers/{detector!r}"))
     if has_ties(points[:, 0]):
         # A matrix product may round equal rows differently, and so break ties by their position.
         distinct, place = np.unique(points, axis=0, return_inverse=True)

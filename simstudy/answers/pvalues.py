@@ -29,12 +29,15 @@ class PValues(Answer):
 
         fdr, fwer, power, rejections    means over its test sets; power where there are non-nulls
         false_positive_rate, null_cdf   unbiased estimates of F(alpha), and of F at THRESHOLDS
+        validity                        1 if the empirical F is at most t at every t, else 0
         validity_unrefuted              0 if its null p-values refute "F(t) <= t for all t", else 1
 
     Refuting takes an exact binomial test at each threshold, with Bonferroni's correction. It needs
     null p-values that are independent given what they have in common. Noise then refutes at most
     1% of valid replications, however few the hypotheses, so the mean of `validity_unrefuted` is at
     least 0.99 P(valid). It is an upper estimate: a slight excess takes many hypotheses to refute.
+    `validity` errs the other way, since noise counts against it. Both tend to P(valid) as the
+    hypotheses grow, if F stays clear of t and any excess shows at a threshold.
     """
 
     p: ArrayLike
@@ -90,11 +93,13 @@ def _decision_measures(rejected: BoolArray, null: BoolArray) -> dict[str, float 
 def _null_measures(null_p: FloatArray, alpha: float) -> dict[str, float | Curve]:
     from scipy.special import bdtrc
 
-    size = len(null_p)
-    below = np.sort(null_p).searchsorted(THRESHOLDS, side="right")
+    size, ordered = len(null_p), np.sort(null_p)
+    below = ordered.searchsorted(THRESHOLDS, side="right")
+    valid = (np.arange(1, size + 1) / max(size, 1) <= ordered).all()
     refuted = bdtrc(below - 1, size, THRESHOLDS).min() <= REFUTATION_LEVEL / len(THRESHOLDS)
     return {
         "false_positive_rate": np.count_nonzero(null_p <= alpha) / size if size else np.nan,
+        "validity": float(valid) if size else np.nan,
         "validity_unrefuted": float(not refuted) if size else np.nan,
         "null_cdf": Curve(THRESHOLDS, below, np.full(len(THRESHOLDS), size)),
     }

@@ -20,6 +20,7 @@ from simstudy.methods.outliers import (
     storey,
     uniform_bounds,
 )
+from simstudy.methods.outliers.conformal import conditional
 from simstudy.methods.outliers.detectors import as_detector, outlier_scores
 from simstudy.scenarios.outliers import outlier_mixture
 
@@ -170,4 +171,27 @@ def test_validity_separates_the_two_kinds_of_p_value():
     rows = results.summary.set_index("method")
     assert results.check() == [] and (rows.fits == 1).all()
     assert rows.validity_unrefuted["outlier_marginal"] < 0.5
+    assert rows.validity["outlier_marginal"] < 0.1 and rows.validity["outlier_simes"] > 0.8
     assert rows.validity_unrefuted["outlier_simes"] > 0.95 - 4 * np.sqrt(0.05 / 40)
+
+
+@pytest.mark.parametrize("adjustment", [None, "simes"])
+def test_validity_is_exact_when_the_inliers_fill_their_law(adjustment):
+    rng, inliers = np.random.default_rng(0), (np.arange(20_000) + 0.5) / 20_000
+    null, found, expected = np.ones(20_000, bool), [], []
+    bounds = uniform_bounds(9, delta=0.3, adjustment="simes") if adjustment else np.r_[1:10] / 10
+    for calibration in rng.random((100, 9)):
+        p = conformal_p_values(calibration, inliers, adjustment=adjustment, delta=0.3)
+        found.append(simstudy.PValues(p, ~null).score(null, 0.1)[1]["validity"])
+        expected.append((np.sort(1 - calibration) <= bounds).all())
+    assert found == expected and 0 < sum(found) < 100
+
+
+def test_validity_is_audited_only_where_it_could_be_refuted():
+    def guarantee(n_test):
+        rng = np.random.default_rng(0)
+        data = outlier_mixture(rng, rng, n=40, p=2, n_test=n_test, test_sets=2).data
+        return conditional(data, 0.1, 0, OneClassSVM()).guarantee
+
+    assert guarantee(50)[:4] == pytest.approx((0.9405, 1, True, "validity_unrefuted"))
+    assert guarantee(49)[:4] == pytest.approx((0, 0.145, True, "fdr"))
