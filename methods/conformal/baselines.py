@@ -11,7 +11,7 @@ from simstudy.data.regression import Prediction
 from simstudy.guarantee import Guarantee
 from simstudy.sharing import count, shared
 
-from ..learners.base import LearnerLike, finite, fit, predict
+from ..learners.base import LearnerLike, Regressor, finite, fit, predict
 from ..learners.linear import centred, scaled_svd
 from .calibration import calibrate, pivot_point
 from .holdout import LEARNER
@@ -38,7 +38,7 @@ def in_sample_interval(
 
 
 def in_sample(
-    data: Prediction, alpha: float, shared_seed: int, learner: LearnerLike = LEARNER
+    data: Prediction, alpha: float, shared_seed: int, learner: Regressor = LEARNER
 ) -> PredictionSets:
     """See `in_sample_interval`."""
     model = fit(learner, data.X, data.y, shared_seed, "all")

@@ -10,7 +10,15 @@ from simstudy.answers.sets import PredictionSets
 from simstudy.arrays import FloatArray
 from simstudy.data.regression import Prediction
 
-from ..learners.base import Learner, LearnerLike, as_learner, fit_any, predict
+from ..learners.base import (
+    Classifier,
+    Learner,
+    LearnerLike,
+    Regressor,
+    as_learner,
+    fit_any,
+    predict,
+)
 from ..learners.lasso import Lasso
 from ..learners.linear import LinearModel
 from .calibration import pivot_point, smoothed_p_value, weighted_guarantee
@@ -40,7 +48,7 @@ def full(
     data: Prediction,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     closed_form: bool = True,
     grid: Grid = GRID,
     bisections: Bisections = BISECTIONS,
@@ -56,7 +64,7 @@ def full_weighted(
     alpha: float,
     shared_seed: int,
     known_likelihood_ratio: LikelihoodRatio,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     closed_form: bool = True,
     grid: Grid = GRID,
     bisections: Bisections = BISECTIONS,
@@ -72,8 +80,8 @@ def full_weighted_estimated(
     data: Prediction,
     alpha: float,
     shared_seed: int,
-    weight_learner: LearnerLike = WEIGHT_LEARNER,
-    learner: LearnerLike = LEARNER,
+    weight_learner: Classifier = WEIGHT_LEARNER,
+    learner: Regressor = LEARNER,
     closed_form: bool = True,
     grid: Grid = GRID,
     bisections: Bisections = BISECTIONS,

@@ -3,7 +3,7 @@
 from simstudy.data.regression import Prediction
 from simstudy.parameters import Positive, Proportion
 
-from ..learners.base import LearnerLike
+from ..learners.base import Classifier, QuantileRegressor, Regressor
 from ..learners.classifiers import Logistic
 from ..learners.linear import LeastSquares
 from ..learners.quantiles import BoostedQuantiles
@@ -41,7 +41,7 @@ def split(
     data: Prediction,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
     known_exchangeable: bool = True,
 ) -> CalibratedSets:
@@ -55,8 +55,8 @@ def locally_weighted(
     data: Prediction,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = LEARNER,
-    scale_learner: LearnerLike = None,
+    learner: Regressor = LEARNER,
+    scale_learner: Regressor = None,
     scale_floor: Positive | None = None,
     train_share: Proportion = TRAIN_SHARE,
     known_exchangeable: bool = True,
@@ -71,7 +71,7 @@ def cqr(
     data: Prediction,
     alpha: float,
     shared_seed: int,
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
     variant: Variant = "plain",
     train_share: Proportion = TRAIN_SHARE,
     known_exchangeable: bool = True,
@@ -88,8 +88,8 @@ def weighted(
     shared_seed: int,
     known_likelihood_ratio: LikelihoodRatio,
     score: ScoreName = "absolute",
-    learner: LearnerLike = LEARNER,
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    learner: Regressor = LEARNER,
+    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
     known_ratio_is_exact: bool = True,
 ) -> CalibratedSets:
@@ -104,10 +104,10 @@ def weighted_estimated(
     data: Prediction,
     alpha: float,
     shared_seed: int,
-    weight_learner: LearnerLike = WEIGHT_LEARNER,
+    weight_learner: Classifier = WEIGHT_LEARNER,
     score: ScoreName = "absolute",
-    learner: LearnerLike = LEARNER,
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    learner: Regressor = LEARNER,
+    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
 ) -> CalibratedSets:
     """`weighted_conformal` with a classifier's odds."""

@@ -15,7 +15,7 @@ from simstudy.guarantee import Guarantee
 from simstudy.sharing import shared
 from simstudy.streams import stream
 
-from ..learners.base import LearnerLike, as_learner, fit, predict
+from ..learners.base import LearnerLike, Regressor, as_learner, fit, predict
 from .contenders import EVERY, Rank, blocks, contests
 from .hat import is_linear
 from .holdout import LEARNER
@@ -30,7 +30,7 @@ def jackknife(
     data: Prediction,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     variant: Variant = "plain",
     closed_form: bool = True,
 ) -> PredictionSets:
@@ -58,7 +58,7 @@ def cv_plus(
     data: Prediction,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     folds: Annotated[int, Ge(2)] = FOLDS,
     closed_form: bool = True,
 ) -> PredictionSets:

@@ -16,7 +16,7 @@ from simstudy.parameters import Proportion, Size
 from simstudy.sharing import shared
 from simstudy.streams import stream
 
-from ..learners.base import LearnerLike, Model, fit, predict
+from ..learners.base import Model, Regressor, fit, predict
 from .holdout import LEARNER, TRAIN_SHARE, split
 
 FRESH_POINTS = 2000
@@ -58,7 +58,7 @@ def regular_oracle(
     shared_seed: int,
     known_law: LawAt,
     known_test_features: Features,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     fresh_points: Size = FRESH_POINTS,
 ) -> PredictionSets:
     """The fit to all rows +- the 1 - alpha quantile of its absolute error on new data.
@@ -83,7 +83,7 @@ def split_against_oracle(
     shared_seed: int,
     known_law: LawAt,
     known_test_features: Features,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
     fresh_points: Size = FRESH_POINTS,
     known_exchangeable: bool = True,

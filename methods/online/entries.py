@@ -19,7 +19,7 @@ from simstudy.sharing import shared
 from ..conformal.holdout import LEARNER, TRAIN_SHARE
 from ..conformal.ranks import rank_guarantee
 from ..conformal.splitting import training_size
-from ..learners.base import LearnerLike, fit, predict
+from ..learners.base import LearnerLike, Regressor, fit, predict
 from .adaptive import LevelRule, OnlineSets, online_sets
 from .levels import GAMMA, GAMMAS, HORIZON, MIXING, aci_guarantee, aci_levels, dtaci_levels
 
@@ -30,7 +30,7 @@ def fixed_level(
     data: Stream,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
     sliding: bool = True,
 ) -> PredictionSets:
@@ -45,7 +45,7 @@ def aci(
     data: Stream,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
     sliding: bool = True,
     gamma: Positive = GAMMA,
@@ -60,7 +60,7 @@ def dtaci(
     data: Stream,
     alpha: float,
     shared_seed: int,
-    learner: LearnerLike = LEARNER,
+    learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
     sliding: bool = True,
     gammas: tuple[Positive, ...] = GAMMAS,

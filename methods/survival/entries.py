@@ -9,7 +9,7 @@ from simstudy.parameters import Positive, Proportion
 
 from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..conformal.splitting import random_split
-from ..learners.base import LearnerLike
+from ..learners.base import Classifier, LearnerLike, QuantileRegressor
 from .bounds import (
     SURVIVAL_LEARNER,
     FollowUp,
@@ -33,7 +33,7 @@ def conformal_survival(
     c0: Cap = None,
     censoring_weights: Literal["known", "estimated", "ignored"] = "known",
     survival_learner: LearnerLike = SURVIVAL_LEARNER,
-    censoring_learner: LearnerLike = WEIGHT_LEARNER,
+    censoring_learner: Classifier = WEIGHT_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
 ) -> SurvivalBounds:
     """See `survival_bounds`."""
@@ -75,7 +75,7 @@ def survival_naive(
     data: Censored,
     alpha: float,
     shared_seed: int,
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
+    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
 ) -> SurvivalBounds:
     """See `naive_survival_bounds`."""

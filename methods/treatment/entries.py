@@ -12,7 +12,7 @@ from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..conformal.scores import Quantiles
 from ..conformal.selection import Probabilities, ignored_selection, known_selection
 from ..conformal.splitting import random_split
-from ..learners.base import LearnerLike
+from ..learners.base import Classifier, LearnerLike, QuantileRegressor
 from . import effects
 from .counterfactuals import Counterfactuals, PropensityModel, TrueMeanScore, estimated_propensity
 
@@ -26,8 +26,8 @@ def counterfactual(
     known_propensity: Probabilities | None = None,
     arm: Literal[0, 1] = 1,
     propensity: Weighting = "known",
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
-    propensity_learner: LearnerLike = WEIGHT_LEARNER,
+    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
+    propensity_learner: Classifier = WEIGHT_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
 ) -> PredictionSets:
     """See `counterfactual_intervals`."""
@@ -44,7 +44,7 @@ def counterfactual_oracle(
     known_propensity: Probabilities | None = None,
     arm: Literal[0, 1] = 1,
     propensity: Weighting = "known",
-    propensity_learner: LearnerLike = WEIGHT_LEARNER,
+    propensity_learner: Classifier = WEIGHT_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
 ) -> PredictionSets:
     """With absolute residuals from the true mean, so that only the weights are at work."""
@@ -61,8 +61,8 @@ def ite_seen(
     known_seen_outcomes: SeenOutcomes,
     known_propensity: Probabilities | None = None,
     propensity: Weighting = "known",
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
-    propensity_learner: LearnerLike = WEIGHT_LEARNER,
+    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
+    propensity_learner: Classifier = WEIGHT_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
 ) -> PredictionSets:
     """See `seen_effect_intervals`."""
@@ -79,8 +79,8 @@ def ite(
     known_propensity: Probabilities | None = None,
     construction: effects.Construction = "nested_exact",
     propensity: Weighting = "known",
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
-    propensity_learner: LearnerLike = WEIGHT_LEARNER,
+    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
+    propensity_learner: Classifier = WEIGHT_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
 ) -> PredictionSets:
     """See `effect_intervals`."""
