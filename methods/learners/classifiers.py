@@ -12,6 +12,8 @@ from .base import Learner, LearnerLike, Model, as_learner, fit_any, predict, req
 from .linear import LinearModel, centred, scaled_svd
 
 PROBABILITY_LIMIT = 0.01
+ROWS_PER_COLUMN = 20
+PRIOR_ROW = 1e-3
 RELATIVE_PENALTIES = np.geomspace(1e-6, 1e3, 73)
 # Below this, an index's spread or a relative eigenvalue is rounding error.
 NEGLIGIBLE = 1e-12
@@ -29,10 +31,10 @@ class LogisticModel:
 class Logistic(Learner):
     """Logistic regression with an intercept, for weights that stay usable with many columns.
 
-    The columns that stand out on their own form one group, and the rest another. A penalised fit
-    reduces each group to one index, and the labels are regressed on the two. That second fit undoes
-    the penalty's pull towards equal weights, which would leave part of a shift uncorrected. A weak
-    prior on its slopes gives separated classes a solution.
+    A weak prior on the slopes gives separated classes a solution. With under 20 rows of the rarer
+    class per column, the columns that stand out on their own form one group and the rest another.
+    A penalised fit reduces each group to one index, and the labels are regressed on the two. That
+    undoes the penalty's pull towards equal weights, which would leave part of a shift uncorrected.
 
     `shrink=False` is plain maximum likelihood, which needs many rows for each column.
     """
@@ -44,25 +46,27 @@ class Logistic(Learner):
     def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LogisticModel:
         require_finite(X)
         Z, means = centred(X)
-        if self.shrink:
+        if self.shrink and min(y.sum(), len(y) - y.sum()) < ROWS_PER_COLUMN * X.shape[1]:
             directions = _indices(Z, y)
         else:
-            # On an orthonormal basis, neither units nor collinear columns disturb the fit.
+            # On uncorrelated axes, neither units nor collinear columns disturb the fit.
             _, values, V, scale = scaled_svd(Z, X)
-            directions = V / values / scale[:, None]
+            directions = np.sqrt(len(y)) * V / values / scale[:, None]
         coefficients = _logit(Z @ directions, y, self.shrink)
         slopes = directions @ coefficients[1:]
         return LogisticModel(LinearModel(slopes, float(coefficients[0] - means @ slopes)))
 
 
 def _logit(columns: FloatArray, y: FloatArray, prior: bool) -> FloatArray:
-    """The intercept and slopes. The prior, a row of label 1/2 for each slope, has curvature 1/4."""
+    """The intercept and slopes. With `prior`, the slopes are independent N(0, 4)."""
     n, p = columns.shape
     design = np.column_stack([np.ones(n), columns])
     if not prior:
         return fit_glm(design, y, "logit").coef
-    design = np.vstack([design, np.eye(p + 1)[1:]])
-    return fit_glm(design, np.append(y, np.full(p, 0.5)), "logit").coef
+    # A short, heavy row with the label 1/2 adds slope^2 / 8 to the loss.
+    design = np.vstack([design, PRIOR_ROW * np.eye(p + 1)[1:]])
+    weights = np.repeat([1, PRIOR_ROW**-2], [n, p])
+    return fit_glm(design, np.append(y, np.full(p, 0.5)), "logit", weights).coef
 
 
 def _indices(Z: FloatArray, y: FloatArray) -> FloatArray:

@@ -7,13 +7,14 @@ from scipy.stats import multivariate_normal
 from sklearn.ensemble import (
     GradientBoostingRegressor,
     HistGradientBoostingRegressor,
+    IsolationForest,
     RandomForestRegressor,
 )
 from sklearn.linear_model import LogisticRegression, QuantileRegressor, Ridge, RidgeCV
 from sklearn.model_selection import ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, OneClassSVM
 from sklearn.tree import DecisionTreeClassifier
 
 from simstudy.methods.learners import BoostedQuantiles, ForestQuantiles, LinearQuantiles, Logistic
@@ -97,11 +98,15 @@ def log_odds(design, labels, shrink=True):
     return np.log(predict_odds(fit_classifier(Logistic(shrink), design, labels, 1, "a"), design))
 
 
-def test_only_maximum_likelihood_fails_on_separated_classes():
-    labels = (X[:, 0] > 0).astype(float)
+@pytest.mark.parametrize("shape", [(401, 2), (60, 4), (30, 90)])
+def test_only_maximum_likelihood_fails_on_separated_classes(shape):
+    design = np.random.default_rng(0).normal(size=shape)
+    labels = (design[:, 0] > 0).astype(float)
     with pytest.raises(ValueError, match="separate the two classes"):
-        log_odds(X, labels, shrink=False)
-    assert ((log_odds(X, labels) > 0) == labels).mean() > 0.97
+        log_odds(design, labels, shrink=False)
+    found = log_odds(design, labels)
+    assert ((found > 0) == labels).mean() > 0.9
+    assert_allclose(log_odds(design * np.geomspace(1e-8, 1e8, shape[1]), labels), found, atol=1e-6)
 
 
 def test_shrinking_changes_little_with_many_rows_whatever_the_units():
@@ -142,3 +147,9 @@ def test_one_class_gives_a_constant_and_other_labels_an_error():
         fit_classifier(Logistic(), X, 2 * LABELS, 1, "a")
     with pytest.raises(ValueError, match="no predict_proba"):
         fit_classifier(SVC(), X, LABELS, 1, "a")
+
+
+@pytest.mark.parametrize("detector", [IsolationForest(), make_pipeline(OneClassSVM())], ids=repr)
+def test_an_outlier_detector_does_not_pass_for_a_regressor(detector):
+    with pytest.raises(ValueError, match="is an outlier detector"):
+        fit(detector, X, Y, 1, "a")
