@@ -7,10 +7,11 @@ import numpy as np
 from simstudy.arrays import FloatArray, IntArray
 from simstudy.compiled import compiled
 
-from .linear import append, cross_product, delete, dot, index, solve
+from .linear import append, cross_product, dot, index, leave, solve
 
 # A rate of change below this share of its terms is rounding, and never leads to a knot.
 STILL = 1e-11
+ENDLESS = "the LASSO path does not end: the columns are too nearly collinear"
 
 
 @compiled
@@ -81,7 +82,7 @@ def follow_line(
         if signs[changing] != 0:
             gradient[changing] = signs[changing] * weights[changing]
             coef[changing] = signs[changing] = 0.0
-            _leave(factor, active, size, changing)
+            leave(factor, active, size, changing)
             size, spanned = size - 1, np.zeros(p)
         elif size + 1 < room and _enter(columns, factor, active, size, changing):
             signs[changing] = math.copysign(1.0, rate[changing])
@@ -89,7 +90,7 @@ def follow_line(
         else:
             # Its score is a fixed combination of the active ones until one of those leaves.
             spanned[changing] = 1.0
-    raise ValueError("the LASSO path does not end: the columns are too nearly collinear")
+    raise ValueError(ENDLESS)
 
 
 @compiled
@@ -98,16 +99,6 @@ def _enter(columns: FloatArray, factor: FloatArray, active: IntArray, size: int,
     for i in range(size + 1):
         factor[size, i] = dot(columns[j], columns[active[i]])
     return size < columns.shape[1] and append(factor, size)
-
-
-@compiled
-def _leave(factor: FloatArray, active: IntArray, size: int, j: int) -> None:
-    position = index(0)
-    while active[position] != j:
-        position += 1
-    delete(factor, size, position)
-    for i in range(position, size - 1):
-        active[i] = active[i + 1]
 
 
 @compiled

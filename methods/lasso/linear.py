@@ -9,8 +9,8 @@ from typing import cast
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.compiled import compiled_sums
+from simstudy.arrays import FloatArray, IntArray
+from simstudy.compiled import compiled, compiled_sums
 
 # A column is taken to lie in the span of others when they leave this share of its sum of squares.
 COLLINEAR = 1e-12
@@ -76,6 +76,26 @@ def delete(factor: FloatArray, size: int, position: int) -> None:
             left, right = factor[i, k], factor[i, k + 1]
             factor[i, k] = cosine * left + sine * right
             factor[i, k + 1] = cosine * right - sine * left
+
+
+@compiled
+def enter(gram: FloatArray, factor: FloatArray, members: IntArray, size: int, j: int) -> bool:
+    """Add variable j to the factor of the block `members[:size]`, unless it lies in their span."""
+    members[size] = j
+    for i in range(size + 1):
+        factor[size, i] = gram[j, members[i]]
+    return append(factor, size)
+
+
+@compiled
+def leave(factor: FloatArray, members: IntArray, size: int, j: int) -> None:
+    """Take variable j out of `members[:size]` and out of their factor."""
+    position = index(0)
+    while members[position] != j:
+        position += 1
+    delete(factor, size, position)
+    for i in range(position, size - 1):
+        members[i] = members[i + 1]
 
 
 @compiled_sums

@@ -12,7 +12,7 @@ import numpy as np
 from simstudy.arrays import FloatArray, IntArray
 from simstudy.compiled import compiled
 
-from .linear import append, delete, index, solve
+from .linear import enter, index, leave, solve
 
 # Relative to the terms that a gradient sums: anything smaller is rounding.
 ROUNDING = 1e-12
@@ -23,18 +23,30 @@ NEARLY_COLLINEAR = (
 
 
 @compiled
-def minimise(gram: FloatArray, c: FloatArray, weights: FloatArray, coef: FloatArray) -> None:
-    """Move `coef`, a starting point, to the minimum. An infinite weight holds a zero in place."""
+def minimise(
+    gram: FloatArray,
+    c: FloatArray,
+    weights: FloatArray,
+    coef: FloatArray,
+    factor: FloatArray,
+    active: IntArray,
+    size: int,
+) -> int:
+    """Move `coef`, a starting point, to the minimum. An infinite weight holds a zero in place.
+
+    `factor` is that of `active[:size]`, which may be any of the start's active variables, or none.
+    Both are left at the solution, whose size is returned, for a next problem to start from.
+    """
     p = len(c)
-    factor, active = np.empty((p, p)), np.empty(p, np.intp)
     signs, step, gradient, scale = np.zeros(p), np.empty(p), np.empty(p), np.empty(p)
-    size = index(0)
+    for i in range(size):
+        signs[active[i]] = math.copysign(1.0, coef[active[i]])
     for j in range(p):
-        if coef[j] != 0 and not _enter(gram, factor, active, size, j):
-            coef[j] = 0.0
-        if coef[j] != 0:
-            signs[j] = math.copysign(1.0, coef[j])
-            size += 1
+        if coef[j] != 0 and signs[j] == 0:
+            if enter(gram, factor, active, size, j):
+                signs[j], size = math.copysign(1.0, coef[j]), size + 1
+            else:
+                coef[j] = 0.0
     settled = size == 0
     for _ in range(1000 + 100 * p):
         _gradient(gram, c, coef, active, size, gradient, scale)
@@ -42,9 +54,9 @@ def minimise(gram: FloatArray, c: FloatArray, weights: FloatArray, coef: FloatAr
         if settled:
             entering = _worst_violator(gram, weights, signs, gradient, scale)
             if entering < 0:
-                return
+                return size
             signs[entering] = math.copysign(1.0, gradient[entering])
-            if _enter(gram, factor, active, size, entering):
+            if enter(gram, factor, active, size, entering):
                 size, entering = size + 1, index(-1)
         # A violator in the span of the active columns takes the place of one of them, along
         # the direction that leaves the fit as it is.
@@ -69,24 +81,14 @@ def minimise(gram: FloatArray, c: FloatArray, weights: FloatArray, coef: FloatAr
         settled = leaving < 0
         if not settled:
             coef[active[leaving]] = signs[active[leaving]] = 0.0
-            delete(factor, size, leaving)
+            leave(factor, active, size, active[leaving])
             size -= 1
-            for i in range(leaving, size):
-                active[i] = active[i + 1]
         if swap:
             coef[entering] = length * signs[entering]
-            if not _enter(gram, factor, active, size, entering):
+            if not enter(gram, factor, active, size, entering):
                 break
             size += 1
     raise ValueError(NEARLY_COLLINEAR)
-
-
-@compiled
-def _enter(gram: FloatArray, factor: FloatArray, active: IntArray, size: int, j: int) -> bool:
-    active[size] = j
-    for i in range(size + 1):
-        factor[size, i] = gram[j, active[i]]
-    return append(factor, size)
 
 
 @compiled

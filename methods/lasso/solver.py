@@ -133,6 +133,7 @@ def _descend(
     """
     size, n = columns.shape
     c, trial, weighted = np.empty(size), np.empty(size), np.empty(n)
+    factor, active = np.empty((size, size)), np.empty(size, np.intp)
     eta, done = cross_product(columns, coef), False
     for _ in range(200):
         _evaluate(y, eta, logistic, residual, curvature)
@@ -146,7 +147,7 @@ def _descend(
         filled = size
         for j in range(size):
             c[j], trial[j] = dot(columns[j], residual) + dot(gram[j], coef), coef[j]
-        minimise(gram, c, weights, trial)
+        minimise(gram, c, weights, trial, factor, active, index(0))
         trial_eta, change = cross_product(columns, trial), 0.0
         for i in range(n):
             change = max(change, abs(trial_eta[i] - eta[i]))

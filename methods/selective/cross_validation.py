@@ -5,6 +5,7 @@ import numpy as np
 from simstudy.arrays import FloatArray, as_matrix, as_vector
 from simstudy.streams import stream
 
+from ..lasso.quadratic import minimise
 from ..lasso.solver import solve_lasso
 
 FOLDS = 10
@@ -29,10 +30,25 @@ def solutions(
     X: FloatArray, y: FloatArray, relative: FloatArray, logistic: bool, penalties: FloatArray
 ) -> FloatArray:
     """One row of coefficients for each penalty. Each fit starts from the one before."""
+    all_weights = as_matrix(np.outer(penalties, relative), "the penalty")
+    if not logistic and len(X) > X.shape[1]:
+        gram, c = as_matrix(X.T @ X, "X'X"), as_vector(y @ X, "X'y")
+        return _on_one_gram_matrix(gram.copy(), c.copy(), all_weights)
     coefs = [np.empty(0)]
-    for weights in as_matrix(np.outer(penalties, relative), "the penalty"):
+    for weights in all_weights:
         coefs.append(solve_lasso(X, y, weights, logistic, coefs[-1])[0])
     return np.array(coefs[1:])
+
+
+def _on_one_gram_matrix(gram: FloatArray, c: FloatArray, all_weights: FloatArray) -> FloatArray:
+    """A least-squares path needs the rows only once, and one Cholesky factor that it updates."""
+    p = len(c)
+    coef, coefs = np.zeros(p), np.empty(all_weights.shape)
+    factor, active, size = np.empty((p, p)), np.empty(p, np.intp), 0
+    for row, weights in zip(coefs, all_weights.copy(), strict=True):
+        size = minimise(gram, c, weights, coef, factor, active, size)
+        row[:] = coef
+    return coefs
 
 
 def cross_validated_weights(

@@ -7,8 +7,8 @@ import numpy as np
 from simstudy.arrays import FloatArray, IntArray
 from simstudy.compiled import compiled
 
-from ..lasso.linear import solve
-from ..lasso.quadratic import minimise
+from ..lasso.linear import dot, enter, index, leave, solve
+from ..lasso.quadratic import NEARLY_COLLINEAR, minimise
 from .selection import FullModel, Selection, full_fit
 from .signs import target_given_signs
 from .truncated_normal import Truncated
@@ -65,14 +65,28 @@ def _inverse_diagonal(factor: FloatArray, columns: IntArray) -> FloatArray:
 def _scores_when_left_out(
     gram: FloatArray, c: FloatArray, weights: FloatArray, coef: FloatArray, active: IntArray
 ) -> FloatArray:
-    scores, without = np.empty(len(active)), np.empty(len(c))
+    """Each fit without one variable starts from the LASSO's own solution and Cholesky factor."""
+    p = len(c)
+    own_factor, own_members, own_size = np.empty((p, p)), np.empty(p, np.intp), index(0)
+    for j in active:
+        if coef[j] != 0:
+            if not enter(gram, own_factor, own_members, own_size, j):
+                raise ValueError(NEARLY_COLLINEAR)
+            own_size += 1
+    factor, members = np.empty((p, p)), np.empty(p, np.intp)
+    scores, without = np.empty(len(active)), np.empty(p)
     for k in range(len(active)):
-        j = active[k]
-        for i in range(len(c)):
+        j, size = active[k], own_size
+        for i in range(p):
             without[i] = coef[i]
+        for row in range(size):
+            members[row] = own_members[row]
+            for i in range(row + 1):
+                factor[row, i] = own_factor[row, i]
+        if coef[j] != 0:
+            leave(factor, members, size, j)
+            size -= 1
         weight, weights[j], without[j] = weights[j], math.inf, 0.0
-        minimise(gram, c, weights, without)
-        weights[j], scores[k] = weight, c[j]
-        for i in range(len(c)):
-            scores[k] -= gram[j, i] * without[i]
+        minimise(gram, c, weights, without, factor, members, size)
+        weights[j], scores[k] = weight, c[j] - dot(gram[j], without)
     return scores

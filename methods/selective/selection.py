@@ -15,7 +15,7 @@ from simstudy.compiled import compiled
 from simstudy.parameters import Positive
 from simstudy.sharing import count, shared
 
-from ..lasso.linear import append, index, solve
+from ..lasso.linear import append, enter, index, solve
 from ..lasso.solver import solve_lasso
 from .cross_validation import cross_validated_weights
 from .penalty import Lasso, as_positive, penalty_weights, relative_weights
@@ -173,14 +173,17 @@ def _factorise(
     factor, kept, step, estimate = np.empty((p, p)), np.empty(p, np.intp), np.empty(p), np.empty(p)
     size = index(0)
     for j in range(p):
-        kept[size], step[size], estimate[j] = j, score[j], coef[j]
-        for i in range(size + 1):
-            factor[size, i] = gram[j, kept[i]]
-        size += append(factor, size)
+        step[size], estimate[j] = score[j], coef[j]
+        size += enter(gram, factor, kept, size, j)
     solve(factor, size, step)
     for i in range(size):
         estimate[kept[i]] += step[i]
     return factor, kept[:size], estimate
+
+
+def is_estimated(sigma: Sigma) -> bool:
+    """Whether a Gaussian fit is to estimate its noise level."""
+    return sigma is None or (isinstance(sigma, str) and sigma == "estimate")
 
 
 def noise_level(fit: Selection, sigma: Sigma) -> tuple[float, float]:
@@ -191,7 +194,7 @@ def noise_level(fit: Selection, sigma: Sigma) -> tuple[float, float]:
     """
     if sigma is None and fit.logistic:
         return 1.0, math.inf
-    if sigma is not None and sigma != "estimate":
+    if not is_estimated(sigma):
         return as_positive(sigma, "sigma"), math.inf
     purpose = "sigma is not given, and estimating it"
     full = full_fit(fit, purpose)

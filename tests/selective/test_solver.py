@@ -7,6 +7,7 @@ from scipy.special import expit
 from simstudy.arrays import as_matrix, as_vector
 from simstudy.methods.lasso.line import follow_line
 from simstudy.methods.lasso.solver import solve_lasso
+from simstudy.methods.selective import lasso_path
 
 KINDS = ["plain", "correlated", "binary", "duplicates", "scaled"]
 
@@ -82,3 +83,14 @@ def test_separation_by_unpenalised_columns_is_named(y):
     X = np.column_stack([np.ones(6), [1, 2, 3, 3 + (y[2] == 0), 5, 6]])
     with pytest.raises(ValueError, match="separate"):
         solve(X, y, [0, 0], logistic=True)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_solution_on_a_grid_of_penalties_is_optimal(kind):
+    rng = np.random.default_rng(20)
+    for _ in range(60):
+        X, y, weights = problem(rng, kind)
+        penalties = rng.permutation(np.geomspace(10, 0.01, 12))
+        path = lasso_path(X, y, penalties, penalty_scale="sum", weights=weights)
+        for penalty, coef in zip(penalties, path.to_numpy(), strict=True):
+            assert_optimal(X, y, penalty * weights, coef)
