@@ -24,6 +24,7 @@ from simstudy.errors import unknown
 from simstudy.glm import Link
 
 from .full_targets import full_given_selected, full_given_signs
+from .marginal_signs import partial_given_active
 from .pairs_model import (
     RESAMPLES,
     Covariance,
@@ -34,7 +35,7 @@ from .pairs_model import (
 )
 from .reporting import ALPHA, LassoOptions, Problem, Seed, checked_problem, one_of, require_binary
 from .selection import Selection, Sigma, noise_level
-from .signs import partial_given_active, partial_given_signs
+from .signs import partial_given_signs
 from .truncated_normal import Truncated
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ def polyhedral(
     the LASSO keeps its signs. This is exact for Gaussian noise of known constant variance,
     whatever the mean, and p may exceed n. Without `sigma`, it is estimated from the full model,
     which needs n > p. For the logistic family the estimate is one Newton step from the LASSO,
-    sigma is 1 unless it is "estimate", and the law is asymptotic.
+    sigma is 1 unless it is "estimate", and the law is asymptotic. With large coefficients one
+    step falls short and the intervals undercover. A warning then points to `chosen_target`.
 
     Lee, Sun, Sun and Taylor (2016); Taylor and Tibshirani (2018).
     """
@@ -133,19 +135,15 @@ def pairs(
 
     The joint covariance of the refit and of X_I'r, with r its residuals, is the sandwich
     sum_i psi_i psi_i', where psi_i = r_i (V x_iE, x_iI - Q_IE V x_iE), or that of `resamples`
-    refits on resampled rows. Both blocks of constraints are kept. The law is asymptotic, for
-    fixed p and selections that are not rare.
+    refits on resampled rows, less any that are collinear. Both blocks of constraints are kept.
+    The law is asymptotic, for fixed p and selections that are not rare.
 
     Taylor (2020), Stats 364, "Conditional inference II".
     """
     one_of(covariance, Covariance, "covariance")
     if not isinstance(resamples, Integral) or resamples < 2:
         raise ValueError(f"resamples must be a whole number, at least 2, not {resamples!r}")
-    problem = checked_problem(X, y, rng, lasso)
-    fit = problem.select()
-    if covariance == "sandwich":
-        return problem.table(fit, refit_by_sandwich(fit), alpha)
-    return problem.table(fit, refit_by_bootstrap(fit, resamples, problem.seed), alpha)
+    return _pairs_table(checked_problem(X, y, rng, lasso), covariance, resamples, alpha)
 
 
 def chosen_target(
@@ -208,10 +206,19 @@ def _chosen_columns(
     return np.array(sorted(columns), np.intp)
 
 
+def _pairs_table(
+    problem: Problem, covariance: Covariance, resamples: int, alpha: float
+) -> pd.DataFrame:
+    fit = problem.select(one_step=True)
+    if covariance == "sandwich":
+        return problem.table(fit, refit_by_sandwich(fit), alpha)
+    return problem.table(fit, refit_by_bootstrap(fit, resamples, problem.seed), alpha)
+
+
 def _table(
     problem: Problem, law: Callable[[Selection, float], Truncated], sigma: Sigma, alpha: float
 ) -> pd.DataFrame:
-    fit = problem.select()
+    fit = problem.select(one_step=True)
     level = noise_level(fit, sigma)[0]
     table = problem.table(fit, law(fit, level), alpha)
     table.attrs["sigma"] = level

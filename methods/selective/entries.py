@@ -26,6 +26,7 @@ from .baselines import (
     over_all_contrasts,
 )
 from .full_targets import full_given_selected, full_given_signs
+from .marginal_signs import partial_given_active
 from .pairs_model import (
     RESAMPLES,
     Covariance,
@@ -37,7 +38,7 @@ from .pairs_model import (
 from .penalty import DEFAULT, Family, Lasso, Penalty, Scale
 from .reporting import Law, require_binary
 from .selection import Sigma, noise_level, select
-from .signs import partial_given_active, partial_given_signs
+from .signs import partial_given_signs
 from .small_problems import polyhedral_if_small
 from .thresholding import THRESHOLD, Sides, passing
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, get_args
 
@@ -15,7 +16,7 @@ from simstudy.glm import fit_glm
 
 from ..conformal.splitting import draw_seed
 from .baselines import Simultaneous, Student
-from .penalty import Family, Lasso, Penalty, Scale
+from .penalty import Family, Lasso, Penalty, Scale, as_positive
 from .selection import Selection, select
 from .truncated_normal import Truncated
 
@@ -26,6 +27,8 @@ Law = Truncated | Student | Simultaneous
 Seed = np.random.Generator | int | None
 
 ALPHA = 0.1
+# A bias of this many standard deviations takes a 90% interval's coverage to 86%.
+ONE_STEP_GAP = 0.5
 
 
 class LassoOptions(TypedDict, total=False):
@@ -47,11 +50,20 @@ class Problem(NamedTuple):
     names: list[Any]
     seed: int
 
-    def select(self) -> Selection:
+    def select(self, one_step: bool = False) -> Selection:
+        """`one_step` says that a logistic fit's estimates will be one Newton step from it."""
         fit = select(self.X, self.y, self.lasso, self.seed)
         if fit.logistic and len(fit.active):
             # One Newton step exists even if the classes are separated, but it estimates nothing.
-            fit_glm(fit.X[:, fit.active], fit.y, "logit")
+            converged = fit_glm(fit.X[:, fit.active], fit.y, "logit").coef
+            gap = np.max(np.abs(converged - fit.refit) / np.sqrt(fit.inverse.diagonal()))
+            if one_step and gap > ONE_STEP_GAP:
+                warnings.warn(
+                    f"one Newton step from the logistic LASSO ends {gap:.1f} sd from the "
+                    "maximum-likelihood estimate, so these intervals are biased and undercover; "
+                    "use chosen_target, which fits the model fully, or a smaller penalty",
+                    stacklevel=4,
+                )
         return fit
 
     def table(
@@ -78,6 +90,8 @@ def checked_problem(X: ArrayLike, y: ArrayLike, rng: Seed, options: LassoOptions
         labels = getattr(weights, "axes", [None])[0]
         _refuse_misaligned(getattr(X, "columns", None), labels, "X's columns", "weights")
     lasso = Lasso(**settings)
+    if not (isinstance(lasso.penalty, str) and lasso.penalty == "cv"):
+        as_positive(lasso.penalty, "penalty")
     one_of(lasso.family, Family, "family")
     one_of(lasso.penalty_scale, Scale, "penalty scale")
     if not isinstance(lasso.intercept, bool):

@@ -1,4 +1,4 @@
-"""Reference laws given the active set and its signs, (E, s), or given the active set alone.
+"""Reference laws given the active set and its signs, (E, s).
 
 The event (E, s) is a polyhedron in the active coefficients b_E and the inactive scores g_I:
 s_k b_k > 0 for each penalised k in E, and |g_j| < w_j for each j outside it.
@@ -11,9 +11,8 @@ import numpy as np
 from simstudy.arrays import FloatArray, IntArray
 from simstudy.compiled import compiled
 
-from ..lasso.line import follow_line
 from .lemma import polyhedron_offsets
-from .selection import TIE, Selection
+from .selection import Selection
 from .truncated_normal import Truncated
 
 
@@ -79,68 +78,3 @@ def moving_given_signs(
 
 def _beyond_rounding(shares: FloatArray) -> FloatArray:
     return np.where(np.abs(shares) < 1e-12, 0.0, shares)
-
-
-def partial_given_active(fit: Selection, sigma: float) -> Truncated:
-    """The selected model's coefficients given E, whatever the signs.
-
-    Where the LASSO selects E, it agrees with the LASSO on the columns E alone. So that small
-    problem is followed along each target's line, and a segment is kept if all of E is active on
-    it and its signs pass the inactive constraints, which do not depend on the place on the line.
-    """
-    size, variance = len(fit.active), fit.inverse.diagonal()
-    sd = sigma * np.sqrt(variance)
-    if size == 0:
-        return Truncated(np.empty(0), sd, np.empty((0, 1, 2)))
-    weights, coef, score = fit.weights[fit.active], fit.coef[fit.active], fit.score[fit.active]
-    root, regressions = np.linalg.cholesky(fit.gram).astype(float), fit.regressions()
-    inactive = (fit.coef == 0) & (fit.weights > 0)
-    pull = np.ascontiguousarray(regressions[:, inactive])
-    limits = fit.score[inactive], (1 + TIE) * fit.weights[inactive]
-    sets = []
-    for direction in np.diag(sd / variance):
-        down, up = (
-            _segments_of_active_set(
-                *follow_line(root, score, d, weights, coef, math.inf), coef, weights, pull, *limits
-            )
-            for d in (-direction, direction)
-        )
-        sets.append((-down[::-1, ::-1], up))
-    offsets = np.zeros((size, max(len(down) + len(up) for down, up in sets), 2))
-    for row, (down, up) in zip(offsets, sets, strict=True):
-        row[: len(down)], row[len(down) : len(down) + len(up)] = down, up
-    return Truncated(fit.refit.copy(), sd, offsets)
-
-
-@compiled
-def _segments_of_active_set(
-    knots: FloatArray,
-    coefs: FloatArray,
-    slopes: FloatArray,
-    observed: FloatArray,
-    weights: FloatArray,
-    pull: FloatArray,
-    inactive_score: FloatArray,
-    inactive_weights: FloatArray,
-) -> FloatArray:
-    """The ends of the segments on which the whole LASSO selects exactly these columns."""
-    ends, kept, score = np.empty((len(coefs), 2)), 0, np.empty(len(inactive_score))
-    for segment in range(len(coefs)):
-        selected = True
-        for k in range(len(weights)):
-            selected &= weights[k] == 0 or coefs[segment, k] != 0 or slopes[segment, k] != 0
-        if not selected:
-            continue
-        inside = min((knots[segment + 1] - knots[segment]) / 2, 1.0)
-        for j in range(len(score)):
-            score[j] = inactive_score[j]
-        for k in range(len(weights)):
-            if (coefs[segment, k] + inside * slopes[segment, k] > 0) != (observed[k] > 0):
-                for j in range(len(score)):
-                    score[j] -= 2 * math.copysign(weights[k], observed[k]) * pull[k, j]
-        for j in range(len(score)):
-            selected &= abs(score[j]) <= inactive_weights[j]
-        if selected:
-            ends[kept, 0], ends[kept, 1] = knots[segment], knots[segment + 1]
-            kept += 1
-    return ends[:kept]
