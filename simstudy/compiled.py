@@ -38,8 +38,11 @@ class _Compilations(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if started.kind == "numba:compiler_lock":
             self.depth += 1
-        elif (dispatcher := started.data["dispatcher"]).py_func.__module__.startswith("simstudy."):
-            turns.take(dispatcher.stats.cache_path)
+            return
+        dispatcher = started.data["dispatcher"]
+        cache = dispatcher.stats.cache_path if hasattr(dispatcher, "stats") else None
+        if cache is not None or str(dispatcher.py_func.__module__).startswith("simstudy."):
+            turns.take(cache)
 
     def on_end(self, ended: event.Event) -> None:
         if ended.kind == "numba:compiler_lock":

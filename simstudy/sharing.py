@@ -88,7 +88,8 @@ def _key(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any,
 def freeze(value: Any) -> bool:
     """Make the arrays in `value` read-only. False if some part of it can still be changed."""
     if isinstance(value, np.ndarray):
-        value.setflags(False)  # type: ignore[call-arg]  # As a keyword, `write` takes twice as long.
+        # As a keyword, `write` takes twice as long.
+        value.setflags(False)  # type: ignore[call-arg]
         return not value.dtype.hasobject
     if isinstance(value, tuple):
         parts = value

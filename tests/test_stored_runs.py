@@ -1,5 +1,6 @@
 """Results that a release wrote must open, whole, in every later one. Never regenerate them."""
 
+import io
 from pathlib import Path
 
 import pandas as pd
@@ -14,10 +15,8 @@ FOLDERS = [Path(__file__).parent / f"stored_runs/format_{n}" for n in range(1, F
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_stored_run_opens_whole(folder, tmp_path):
     results, written = simstudy.load(folder), pd.read_csv(folder / "summary.csv")
-    for name, column in written.items():
-        found = results.summary[name]
-        assert list(found.isna()) == list(column.isna()), name
-        assert list(found.dropna()) == pytest.approx(list(column.dropna()), rel=1e-9), name
+    found = pd.read_csv(io.StringIO(results.summary.to_csv(index=False)))
+    pd.testing.assert_frame_equal(found[written.columns], written, rtol=1e-9)
     assert results.failures["count"].sum() == written["failed"].sum() > 0
     assert "in fragile" in results.failures["traceback"][0]
     assert "a large first value" in results.warnings["message"][0]

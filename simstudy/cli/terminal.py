@@ -11,6 +11,7 @@ from rich.text import Text
 
 from simstudy.presentation import problem_lines
 from simstudy.progress import note
+from simstudy.report.headline import headline_measures
 from simstudy.results import Results
 from simstudy.rounding import plain, with_error
 
@@ -42,21 +43,12 @@ def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[Any]]:
     keys = dict.fromkeys([*summary.loc[:, :"method"].columns[1:-1], *results.manifest.axes])
     columns = {key: list(summary[key]) for key in [*keys, "method", "replications"]}
     columns |= {name: list(summary[name]) for name in ("failed", "empty") if summary[name].any()}
-    has_coverage = summary["coverage"].notna()
-    measures = ["coverage"] if has_coverage.any() else []
-    if "fdr" in summary:
-        measures += ["fdr", "power"]
-    if not has_coverage.all():
-        measures += ["bias", "mse"]
-    for name in filter(summary.__contains__, measures):
-        pairs = map(with_error, summary[name], summary[f"{name}_se"])
-        columns[f"{name} (se)"] = [
-            f"{value} ({error})" if error else value for value, error in pairs
-        ]
-    if has_coverage.any():
-        columns["median length"] = list(map(plain, summary["length_median"]))
-    if (summary["infinite_share"] > 0).any():
-        columns["infinite"] = list(map(plain, summary["infinite_share"]))
+    for name in headline_measures(results):
+        if f"{name}_se" in summary:
+            pairs = map(with_error, summary[name], summary[f"{name}_se"])
+            columns[f"{name} (se)"] = [f"{value} ({se})" if se else value for value, se in pairs]
+        else:
+            columns[name] = list(map(plain, summary[name]))
     for title, name in (("verdict", "verdict"), ("pivots", "pivot_verdict")):
         if summary[name].notna().any():
             columns[title] = list(summary[name].fillna(""))

@@ -6,13 +6,15 @@ import typing
 import warnings
 from typing import Any
 
+from annotated_types import Predicate
+
 from simstudy.draw import Draw
 from simstudy.engine.calls import KNOWN
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
 from simstudy.engine.outside_generators import refuse_if_drawn_from
 from simstudy.engine.records import described
 from simstudy.engine.replicate import Lost, Replicator
-from simstudy.plan import Call, annotations_of
+from simstudy.plan import Call, annotations_of, build
 from simstudy.streams import replication_seed, seed_global_generators
 
 # A scenario may fail now and then, which is counted. One that fails this often is refused.
@@ -64,6 +66,19 @@ def _mismatch(method: Call, draw: Draw, scenario: str) -> str | None:
     for name in required:
         if name not in (draw.known or {}):
             return f"method '{method.name}' must know '{name}', which {scenario} does not reveal"
+    return _unfit_part(method)
+
+
+def _unfit_part(method: Call) -> str | None:
+    """Parts are built only in workers, so the planner could not check their annotations."""
+    annotations = annotations_of(method.function)
+    for name, value in method.parameters.items():
+        for rule in getattr(annotations.get(name), "__metadata__", ()):
+            try:
+                if isinstance(rule, Predicate) and not rule.func(build(value)):
+                    return f"method '{method.name}' cannot take this {name}"
+            except ValueError as error:
+                return f"method '{method.name}' cannot take this {name}: {error}"
     return None
 
 

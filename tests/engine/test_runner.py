@@ -184,6 +184,11 @@ def test_mismatched_methods_are_refused_before_the_run(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_learner_of_the_wrong_kind_is_refused_before_the_run():
+    with pytest.raises(StudyError, match="method 'split' cannot take this learner"):
+        simstudy.run("linear_prediction", "split", learner="logistic", workers=1)
+
+
 def test_a_scenario_that_cannot_be_drawn_is_refused_with_its_cell():
     with pytest.raises(StudyError, match=r"at n=-1: .*negative dimensions"):
         simstudy.run(normal, fixed, grid={"n": [3, -1]}, workers=1)
