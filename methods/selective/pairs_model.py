@@ -30,7 +30,11 @@ def refit_by_sandwich(fit: Selection) -> Truncated:
 
 
 def refit_by_bootstrap(fit: Selection, resamples: int, seed: int) -> Truncated:
-    """The refit, with the covariance of refits on the columns E of resampled rows."""
+    """The refit, with the covariance of refits on the columns E of resampled rows.
+
+    A resample on which those columns are collinear, as when it misses a rare category, has no
+    refit and is left out. If that is most of them, the rest say little about the rows' law.
+    """
     (n, p), size = fit.X.shape, len(fit.active)
     if size == 0:
         return refit_by_sandwich(fit)
@@ -47,20 +51,23 @@ def refit_by_bootstrap(fit: Selection, resamples: int, seed: int) -> Truncated:
     for done in range(0, resamples, batch):
         counts = _resample_counts(rng, min(batch, resamples - done), n)
         grams = ((counts * fit.curvature)[:, None, :] * basis) @ basis.T
-        if np.linalg.eigvalsh(grams)[:, 0].min() < 1e-10:
-            raise ValueError(
-                "the selected columns are collinear in a bootstrap resample; "
-                "use the sandwich covariance"
-            )
+        solvable = np.linalg.eigvalsh(grams)[:, 0] > 1e-10
+        counts, grams = counts[solvable], grams[solvable]
         steps = np.linalg.solve(grams, ((counts * residuals) @ basis.T)[:, :, None])[:, :, 0]
         left = counts * (residuals - fit.curvature * (steps @ basis))
         refits.append(steps @ to_refit)
         with_score += (refits[-1].T @ left) @ fit.X
         total_score += left.sum(axis=0) @ fit.X
     changes = np.concatenate(refits)
+    kept = len(changes)
+    if kept <= resamples / 2:
+        raise ValueError(
+            f"the selected columns are collinear in {resamples - kept} of {resamples} bootstrap "
+            "resamples; use the sandwich covariance"
+        )
     mean = changes.mean(axis=0)
-    with_refit = (changes - mean).T @ (changes - mean) / (resamples - 1)
-    with_score = (with_score - np.outer(mean, total_score)) / (resamples - 1)
+    with_refit = (changes - mean).T @ (changes - mean) / (kept - 1)
+    with_score = (with_score - np.outer(mean, total_score)) / (kept - 1)
     sd = _checked_sd(with_refit.diagonal(), fit.inverse.diagonal(), residuals)
     return moving_given_signs(fit, fit.refit, sd, with_refit, with_score)
 

@@ -14,6 +14,9 @@ from simstudy.streams import stream
 
 from .test_solver import solve
 
+# These samples are small, and the tests are about the sets and not about coverage.
+pytestmark = pytest.mark.filterwarnings("ignore:one Newton step")
+
 CONDITIONAL = ["polyhedral", "sign_marginalised", "polyhedral_full_target", "full_model", "pairs"]
 NUMBERS = ["lasso", "estimate", "sd", "p_one_sided", "p_two_sided", "lower", "upper"]
 
@@ -217,3 +220,25 @@ def test_a_tie_that_the_target_does_not_move_is_no_limit():
         X = np.linalg.qr(np.random.default_rng(seed).standard_normal((6, 3)))[0]
         table = table_of("polyhedral_full_target", X, X @ [3, 1, 0.2], np.ones(3))
         assert_allclose(table.truncation.tolist(), [[(1, np.inf)]])
+
+
+def test_orthogonal_columns_exclude_only_the_threshold_when_signs_are_marginalised():
+    for seed in range(20):
+        X = np.linalg.qr(np.random.default_rng(seed).standard_normal((9, 4)))[0]
+        table = table_of("sign_marginalised", X, X @ [3, -2, 0.2, 1.5], np.ones(4))
+        assert_allclose(table.truncation.tolist(), [[(-np.inf, -1), (1, np.inf)]] * 3)
+
+
+def test_resamples_that_miss_a_rare_category_are_left_out():
+    rng, rows = np.random.default_rng(21), np.arange(60)
+    X = np.c_[rng.standard_normal(60), rows < 3]
+    y = X @ [1, 8] + rng.standard_normal(60)
+    table = selective.pairs(X, y, covariance="bootstrap", resamples=200, rng=0)
+    resamples = stream(draw_seed(0), "bootstrap").integers(60, size=(200, 60))
+    refits = [np.linalg.lstsq(X[drawn], y[drawn])[0] for drawn in resamples if drawn.min() < 3]
+    assert len(refits) < 200
+    assert_allclose(table.sd, np.std(refits, axis=0, ddof=1))
+    with pytest.raises(ValueError, match=r"collinear in \d+ of 1000 bootstrap"):
+        selective.pairs(
+            rows[:, None] // 2 == rows[:20], y, covariance="bootstrap", weights=[0] * 20
+        )
