@@ -6,4 +6,4 @@ data_splitting:
       others.
     guarantee: Coverage of exactly 1 - alpha for Gaussian noise with known sigma; approximate otherwise.
     assumptions: Independent rows; noise of constant variance, or a logistic model.
-    source: Classical.
+    source: Cox (1975).

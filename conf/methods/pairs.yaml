@@ -7,5 +7,6 @@ pairs:
     guarantee: Coverage tends to 1 - alpha given the active set and signs. None with a cross-validated
       penalty.
     assumptions: Independent rows from one law, p fixed, a penalty fixed in advance, and a selection
-      that is not rare.
+      that is not rare. A logistic fit takes one Newton step, and undercovers if the coefficients
+      are large.
     source: Taylor (2020), Stats 364, "Conditional inference II".

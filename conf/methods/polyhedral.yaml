@@ -6,5 +6,6 @@ polyhedral:
     guarantee: Coverage of exactly 1 - alpha given the active set and signs, for Gaussian noise with
       known sigma; approximate otherwise. None with a cross-validated penalty.
     assumptions: Noise of constant variance, or a logistic model; a penalty fixed in advance. If
-      sigma is unknown, n > p.
+      sigma is unknown, n > p. A logistic fit takes one Newton step, and undercovers if the
+      coefficients are large.
     source: Lee, Sun, Sun and Taylor (2016); Taylor and Tibshirani (2018) for the logistic family.

@@ -7,5 +7,6 @@ polyhedral_full_target:
     guarantee: Coverage of exactly 1 - alpha given the active set and signs, for Gaussian noise with
       known sigma; approximate otherwise. None with a cross-validated penalty.
     assumptions: Noise of constant variance, or a logistic model; a penalty fixed in advance; X of
-      full column rank.
+      full column rank. A logistic fit takes one Newton step, and undercovers if the coefficients
+      are large.
     source: Lee, Sun, Sun and Taylor (2016).

@@ -6,4 +6,4 @@ randomised_splitting:
     summary: Select on y plus new Gaussian noise, and estimate from the independent rest.
     guarantee: Coverage of exactly 1 - alpha for Gaussian noise with known sigma; approximate otherwise.
     assumptions: Gaussian noise of constant variance. If sigma is unknown, n > p.
-    source: The independence of y + g e and y - e / g for Gaussian y and e of equal variance.
+    source: Rasines and Young (2023).

@@ -5,4 +5,4 @@ scheffe:
     summary: Intervals that hold at once for every coefficient of every submodel.
     guarantee: Simultaneous coverage of at least 1 - alpha, whatever selects the model.
     assumptions: Gaussian noise of constant variance. If sigma is unknown, n > p.
-    source: Classical.
+    source: Scheffé (1953); Berk, Brown, Buja, Zhang and Zhao (2013).

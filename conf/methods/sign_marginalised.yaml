@@ -7,5 +7,6 @@ sign_marginalised:
     guarantee: Coverage of exactly 1 - alpha given the active set, for Gaussian noise with known
       sigma; approximate otherwise. None with a cross-validated penalty.
     assumptions: Noise of constant variance, or a logistic model; a penalty fixed in advance. If
-      sigma is unknown, n > p.
-    source: Lee, Sun, Sun and Taylor (2016).
+      sigma is unknown, n > p. A logistic fit takes one Newton step, and undercovers if the
+      coefficients are large.
+    source: Lee, Sun, Sun and Taylor (2016); Le Duy and Takeuchi (2021).

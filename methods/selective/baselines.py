@@ -17,6 +17,7 @@ from .selection import (
     Selection,
     Sigma,
     full_fit,
+    is_estimated,
     noise_level,
     refuse_exact_fit,
     select,
@@ -122,7 +123,7 @@ def on_held_out_noise(
     """
     if lasso.family == "logistic":
         raise ValueError("randomised splitting needs family='gaussian', not 'logistic'")
-    if sigma is None or sigma == "estimate":
+    if is_estimated(sigma):
         level, df = noise_level(select(X, y, lasso, seed), sigma)
     else:
         level, df = as_positive(sigma, "sigma"), math.inf
@@ -138,7 +139,7 @@ def _classical(X: FloatArray, y: FloatArray, logistic: bool, sigma: Sigma) -> St
     if X.shape[1] == 0:
         return Student(np.empty(0), np.empty(0), math.inf)
     model = fit_glm(X, y, "logit" if logistic else "identity")
-    if sigma == "estimate" or (sigma is None and not logistic):
+    if is_estimated(sigma) and not (sigma is None and logistic):
         pearson = model.scores / np.sqrt(model.curvature)
         return _least_squares(model.coef, model.inverse, pearson, y)
     level = 1.0 if sigma is None else as_positive(sigma, "sigma")

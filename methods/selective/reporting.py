@@ -60,8 +60,9 @@ class Problem(NamedTuple):
             if one_step and gap > ONE_STEP_GAP:
                 warnings.warn(
                     f"one Newton step from the logistic LASSO ends {gap:.1f} sd from the "
-                    "maximum-likelihood estimate, so these intervals are biased and undercover; "
-                    "use chosen_target, which fits the model fully, or a smaller penalty",
+                    "maximum-likelihood estimate, so these intervals are biased and may "
+                    "undercover; use chosen_target, which fits the model fully, "
+                    "or a smaller penalty",
                     stacklevel=4,
                 )
         return fit

@@ -109,6 +109,7 @@ def test_a_response_without_noise_is_refused(name, data):
 
 
 @every_function
+@pytest.mark.filterwarnings("ignore:one Newton step")
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
 def test_tiny_tied_samples_give_a_sound_table_or_a_cause(name, family):
     rng = np.random.default_rng(12)
@@ -192,3 +193,25 @@ def test_scheffe_and_splitting_have_their_textbook_lengths(data):
     assert len(held) == 60
     half = stats.norm.isf(0.05) * 2 * np.linalg.norm(contrasts, axis=1)
     assert_allclose(table.upper, contrasts @ y[held] + half)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["polyhedral", "sign_marginalised", "full_model", "pairs"])
+def test_a_newton_step_that_falls_short_is_flagged(name):
+    rng = np.random.default_rng(22)
+    X, noise = rng.standard_normal((500, 10)), rng.logistic(size=500)
+    weak, strong = (size * X[:, :5].sum(axis=1) > noise for size in (0.2, 1.5))
+    options = {"family": "logistic", "penalty": 1.0}
+    assert len(FUNCTIONS[name](X, weak, **options))
+    assert len(FUNCTIONS["chosen_target"](X, strong, **options))
+    with pytest.warns(UserWarning, match="undercover; use chosen_target") as caught:
+        FUNCTIONS[name](X, strong, **options)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("name", ["polyhedral", "data_splitting", "randomised_splitting"])
+@pytest.mark.parametrize("option", ["penalty", "sigma"])
+@pytest.mark.parametrize("value", [[1.0] * 6, np.ones(6)])
+def test_a_vector_for_a_number_is_named(name, option, value, data):
+    with pytest.raises(ValueError, match=f"{option} must be a positive number"):
+        FUNCTIONS[name](*data, **{option: value})
