@@ -1,7 +1,8 @@
 """Polyhedral intervals for a small design, as one compiled call to the usual steps.
 
 A 100 x 20 fit takes less time than handing its parts to Python and keeping them for the other
-methods. So here it is neither handed over nor shared.
+methods. So here it is neither handed over nor shared. The saving is a fixed 9 microseconds or so:
+beyond `MOST_ENTRIES` that is little beside the draw, and a second fit would cost more.
 """
 
 import numpy as np

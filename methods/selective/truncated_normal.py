@@ -32,11 +32,11 @@ class Truncated(NamedTuple):
 
     def cdf(self, mean: FloatArray) -> FloatArray:
         """P(draw <= estimate) for each target: uniform at the true means."""
-        return _tail((self.estimate - mean) / self.sd, self.offsets, 1.0)
+        return _tail(self.estimate - mean, self.sd, self.offsets, 1.0)
 
     def sf(self, mean: FloatArray) -> FloatArray:
         """1 - cdf, to full relative precision."""
-        return _tail((self.estimate - mean) / self.sd, self.offsets, -1.0)
+        return _tail(self.estimate - mean, self.sd, self.offsets, -1.0)
 
     def interval(self, alpha: float) -> tuple[FloatArray, FloatArray]:
         """The means at which the cdf is 1 - alpha / 2 and alpha / 2."""
@@ -113,10 +113,10 @@ def _log_odds(offsets: FloatArray, z: float) -> float:
 
 
 @compiled
-def _tail(z: FloatArray, offsets: FloatArray, side: float) -> FloatArray:
-    tails = np.empty(len(z))
-    for k in range(len(z)):
-        tails[k] = 1 / (1 + math.exp(-side * _log_odds(offsets[k], z[k])))
+def _tail(error: FloatArray, sd: FloatArray, offsets: FloatArray, side: float) -> FloatArray:
+    tails = np.empty(len(sd))
+    for k in range(len(sd)):
+        tails[k] = 1 / (1 + math.exp(-side * _log_odds(offsets[k], error[k] / sd[k])))
     return tails
 
 
