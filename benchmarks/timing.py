@@ -37,7 +37,9 @@ def timed(workload: Workload) -> Timing:
         arms = [row.arm for row in session.plan.rows]
         # The trial also takes the start-up: imports, and loading compiled code.
         _, trial = session.dispatcher.trial(arms, 0.2)
-        count = max(LEAST_REPLICATIONS, int(ROUND_SECONDS / trial.seconds * (trial.stop - trial.start)))
+        count = max(
+            LEAST_REPLICATIONS, int(ROUND_SECONDS / trial.seconds * (trial.stop - trial.start))
+        )
         calls, began = [], time.process_time()
         while len(calls) < LEAST_REPLICATIONS and (not calls or time.process_time() < began + 30):
             replay = replayed(arms[0], len(calls))

@@ -1,6 +1,7 @@
 """Reading a CSV or Parquet file as named columns, and converting them to numbers strictly."""
 
 import csv
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +14,8 @@ from simstudy.errors import StudyError, unknown
 DecimalMark = Literal["point", "comma"]
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
+THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+MARKS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -44,27 +46,30 @@ class TableFile:
 
     def numbers(self, places: list[int], decimal: DecimalMark | None) -> FloatArray:
         """These columns as finite doubles. One decimal mark holds for all of them."""
-        if (decimal or self._decimal_mark(places)) == "comma":
-            return np.column_stack([self._column(place, ",") for place in places])
-        return np.column_stack([self._column(place, ".") for place in places])
+        mark = MARKS[decimal or self._decimal_mark(places)]
+        return np.column_stack([self._column(place, mark) for place in places])
 
     def _decimal_mark(self, places: list[int]) -> DecimalMark:
-        """A comma is a decimal mark only if some number shows that it cannot group thousands."""
+        """A mark is decimal if some number shows that it cannot group thousands."""
         text = {place: self.fields[place] for place in places if not self._is_numeric(place)}
-        if any(column.str.contains(".", regex=False).any() for column in text.values()):
-            return "point"
-        doubt = None
-        for place, column in text.items():
-            commas = column.str.fullmatch(_number(",")) & column.str.contains(",")
-            if (commas & ~column.str.fullmatch(THOUSANDS)).any():
-                return "comma"
-            if doubt is None and commas.any():
-                row = int(commas.to_numpy().argmax())
-                problem = f"the comma in '{column.iloc[row]}' may mark decimals or thousands"
-                remedy = "set decimal=comma, or save the file without thousands separators"
-                doubt = self.fault(place, row, f"{problem}; {remedy}")
-        if doubt is not None:
-            raise doubt
+        doubts: dict[DecimalMark, StudyError] = {}
+        for name, mark in MARKS.items():
+            for place, column in text.items():
+                marked = column.str.fullmatch(_number(mark)) & column.str.contains(
+                    mark, regex=False
+                )
+                if (marked & ~column.str.fullmatch(THOUSANDS)).any():
+                    return name
+                if marked.any() and name not in doubts:
+                    row = int(marked.to_numpy().argmax())
+                    problem = f"the {name} in '{column.iloc[row]}' may mark decimals or thousands"
+                    remedy = f"set decimal={name}, or save the file without thousands separators"
+                    doubts[name] = self.fault(place, row, f"{problem}; {remedy}")
+        if "comma" in doubts:
+            raise doubts["comma"]
+        # Points group thousands only where files are saved with semicolons.
+        if "point" in doubts and b";" in self.path.read_bytes():
+            raise doubts["point"]
         return "point"
 
     def _is_numeric(self, place: int) -> bool:
@@ -82,7 +87,9 @@ class TableFile:
             problem = f"'{column.iloc[row]}' is not a finite number with '{mark}' as decimal mark"
             missing = column.isna().iloc[row] or column.iloc[row] == ""
             problem = "the value is missing" if missing else problem
-            if row == 0:
+            if re.match(THOUSANDS, str(column.iloc[row])):
+                problem += "; save the file without thousands separators"
+            elif row == 0:
                 problem += " (`features` leaves columns out, and `skip_rows` a title)"
             raise self.fault(place, row, problem)
         return values

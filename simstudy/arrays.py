@@ -1,11 +1,14 @@
 """Array types, and the checks that public array functions apply to a user's input."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.intp]
 BoolArray = NDArray[np.bool_]
+DOUBLE = np.dtype(np.float64)
 
 
 def as_matrix(values: ArrayLike, name: str, *, columns: int | None = None) -> FloatArray:
@@ -53,3 +56,30 @@ def _as_numbers(values: ArrayLike, name: str) -> FloatArray:
     # Read-only, like the data of a replication, so that one compiled version serves both.
     array.flags.writeable = False
     return array
+
+
+def conform(data: Any, matrices: tuple[str, ...], vectors: tuple[str, ...]) -> None:
+    """Give a frozen data object arrays of doubles, whatever its scenario passed.
+
+    The vectors go with the rows of the first matrix, and the matrices share their columns. Arrays
+    that are right already are not searched for NaN, which would cost as much as a light method.
+    """
+    rows = columns = None
+    for name in matrices:
+        value = getattr(data, name)
+        if not (_is_plain(value, 2) and columns in (None, value.shape[1])):
+            object.__setattr__(data, name, value := as_matrix(value, name, columns=columns))
+        rows, columns = rows or len(value), value.shape[1]
+    for name in vectors:
+        value = getattr(data, name)
+        if not (_is_plain(value, 1) and len(value) == rows):
+            object.__setattr__(data, name, as_vector(value, name, length=rows))
+
+
+def _is_plain(value: Any, dimensions: int) -> bool:
+    return (
+        type(value) is np.ndarray
+        and value.ndim == dimensions
+        and value.dtype is DOUBLE
+        and value.flags.c_contiguous
+    )

@@ -14,13 +14,13 @@ class Turns:
     """Does nothing outside a worker, which sets `announce`."""
 
     def __init__(self) -> None:
-        self.announce: Callable[[], None] | None = None
+        self.announce: Callable[[bool], None] | None = None
         self._lock: FileLock | None = None
 
     def take(self, cache: str | None) -> None:
         if self.announce is None or self._lock is not None:
             return
-        self.announce()
+        self.announce(cache is not None)
         if cache is None:
             return
         lock = FileLock(Path(cache, "compiling.lock"))

@@ -1,6 +1,7 @@
 """Errors that the user can mend, reported as one line and no traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -11,7 +12,11 @@ class StudyError(ValueError):
 def unknown(kind: str, name: object, valid: Iterable[str]) -> StudyError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = sorted(set(valid))
-    nearest = difflib.get_close_matches(str(name), names, n=1)
+    # People often shorten a name: `reps` is meant as `replications`, and not as `report`.
+    shortened = re.compile(".*".join(map(re.escape, str(name)[:8])))
+    longer = [other for other in names if len(str(name)) <= 8 and shortened.match(other)]
+    nearest = difflib.get_close_matches(str(name), longer, n=1, cutoff=0.4)
+    nearest = nearest or difflib.get_close_matches(str(name), names, n=1)
     if nearest:
         return StudyError(f"unknown {kind} '{name}'; did you mean '{nearest[0]}'?")
     choices = f"; choose from {', '.join(names)}" if names else ""

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from annotated_types import Ge, Gt, Interval
 
+# The default level of studies and of array functions alike.
+ALPHA = 0.05
 MAX_SIZE = 100_000_000
 
 Size = Annotated[int, Interval(ge=1, le=MAX_SIZE)]

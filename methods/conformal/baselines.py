@@ -9,6 +9,7 @@ from simstudy.answers.sets import PredictionSets
 from simstudy.arrays import FloatArray, as_level, as_vector
 from simstudy.data.regression import Prediction
 from simstudy.guarantee import Guarantee
+from simstudy.parameters import ALPHA
 from simstudy.sharing import count, shared
 
 from ..learners.base import LearnerLike, Regressor, finite, fit, predict
@@ -26,7 +27,7 @@ def in_sample_interval(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     rng: Generator | int | None = None,
 ) -> PredictionSets:
@@ -52,7 +53,7 @@ def gaussian_interval(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     intercept: bool = True,
     rng: Generator | int | None = None,
 ) -> PredictionSets:

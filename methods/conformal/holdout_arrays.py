@@ -5,6 +5,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from simstudy.arrays import FloatArray, as_level, as_matrix, as_vector
+from simstudy.parameters import ALPHA
 
 from ..learners.base import LearnerLike
 from .calibration import CalibratedSets, calibrate
@@ -16,7 +17,7 @@ from .splitting import draw_seed
 from .weights import as_weights, checked_weights
 
 
-def conformal_rank(m: int, *, alpha: float = 0.1) -> int:
+def conformal_rank(m: int, *, alpha: float = ALPHA) -> int:
     """k = ceil((m + 1)(1 - alpha)) for m scores, exactly. Above m, the quantile is infinite."""
     if not isinstance(m, int | np.integer) or m < 0:
         raise ValueError(f"m must be a whole number of scores, not {m!r}")
@@ -26,7 +27,7 @@ def conformal_rank(m: int, *, alpha: float = 0.1) -> int:
 def conformal_quantile(
     scores: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     weights: ArrayLike | None = None,
     test_weights: ArrayLike | None = None,
 ) -> float | FloatArray:
@@ -49,7 +50,7 @@ def split_conformal(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     train: ArrayLike | None = None,
     calibration: ArrayLike | None = None,
@@ -73,7 +74,7 @@ def locally_weighted_conformal(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     scale_learner: LearnerLike = None,
     scale_floor: float | None = None,
@@ -97,7 +98,7 @@ def quantile_conformal(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
     variant: Variant = "plain",
     train: ArrayLike | None = None,
@@ -121,7 +122,7 @@ def conformalize_quantiles(
     y: ArrayLike,
     test_quantiles: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     sort: bool = True,
     rng: Generator | int | None = None,
 ) -> CalibratedSets:
@@ -142,7 +143,7 @@ def weighted_conformal(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     weights: ArrayLike | None = None,
     test_weights: ArrayLike | None = None,
     weight_learner: LearnerLike = None,

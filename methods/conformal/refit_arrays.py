@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from simstudy.answers.sets import PredictionSets
 from simstudy.arrays import FloatArray, IntArray, as_level, as_vector
 from simstudy.data.regression import Prediction
+from simstudy.parameters import ALPHA
 
 from ..learners.base import LearnerLike, as_learner
 from .full import BISECTIONS, GRID, Solver, full_sets, p_value, refits_of
@@ -22,7 +23,7 @@ def full_conformal(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     weights: ArrayLike | None = None,
     test_weights: ArrayLike | None = None,
@@ -84,7 +85,7 @@ def jackknife_interval(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     variant: Variant = "plus",
     closed_form: bool = True,
@@ -109,7 +110,7 @@ def cv_plus_interval(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     folds: int | ArrayLike = FOLDS,
     closed_form: bool = True,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 from numpy.typing import ArrayLike
 
 from simstudy.arrays import as_level
+from simstudy.parameters import ALPHA
 
 from .baselines import (
     SELECTION_SHARE,
@@ -15,7 +16,7 @@ from .baselines import (
     on_held_out_rows,
     over_all_contrasts,
 )
-from .reporting import ALPHA, LassoOptions, Seed, checked_problem
+from .reporting import LassoOptions, Seed, checked_problem
 from .selection import Sigma
 
 if TYPE_CHECKING:

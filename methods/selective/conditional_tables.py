@@ -22,6 +22,7 @@ from numpy.typing import ArrayLike
 from simstudy.arrays import IntArray
 from simstudy.errors import unknown
 from simstudy.glm import Link
+from simstudy.parameters import ALPHA
 
 from .full_targets import full_given_selected, full_given_signs
 from .marginal_signs import partial_given_active
@@ -33,7 +34,7 @@ from .pairs_model import (
     refit_by_bootstrap,
     refit_by_sandwich,
 )
-from .reporting import ALPHA, LassoOptions, Problem, Seed, checked_problem, one_of, require_binary
+from .reporting import LassoOptions, Problem, Seed, checked_problem, one_of, require_binary
 from .selection import Selection, Sigma, noise_level
 from .signs import partial_given_signs
 from .truncated_normal import Truncated

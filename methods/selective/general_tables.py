@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.arrays import FloatArray, as_matrix, as_vector
+from simstudy.parameters import ALPHA
 
 from .lemma import polyhedron_offsets
-from .reporting import ALPHA, law_table
+from .reporting import law_table
 from .thresholding import THRESHOLD, Sides, passing
 from .truncated_normal import Truncated
 

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 Law = Truncated | Student | Simultaneous
 Seed = np.random.Generator | int | None
 
-ALPHA = 0.1
 # A bias of this many standard deviations takes a 90% interval's coverage to 86%.
 ONE_STEP_GAP = 0.5
 

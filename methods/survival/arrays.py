@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from simstudy.arrays import as_level, as_vector
 from simstudy.data.survival import Censored
+from simstudy.parameters import ALPHA
 
 from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..conformal.inputs import checked_data, checked_split
@@ -28,7 +29,7 @@ def survival_bounds(
     censoring: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     c0: ArrayLike | None = None,
     follow_up: FollowUp | None = None,
     survival_learner: LearnerLike = SURVIVAL_LEARNER,
@@ -72,7 +73,7 @@ def naive_survival_bounds(
     time: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
     train: ArrayLike | None = None,
     calibration: ArrayLike | None = None,

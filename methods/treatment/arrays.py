@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from simstudy.answers.sets import PredictionSets
 from simstudy.arrays import BoolArray, as_level, as_vector
 from simstudy.data.treatment import Observational, Population, SeenOutcomes
+from simstudy.parameters import ALPHA
 
 from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..conformal.inputs import checked_data, checked_split
@@ -26,7 +27,7 @@ def counterfactual_intervals(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     arm: int = 1,
     population: Population = "everyone",
     propensity: Probabilities | float | None = None,
@@ -66,7 +67,7 @@ def seen_effect_intervals(
     treated_test: ArrayLike,
     y_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     propensity: Probabilities | float | None = None,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
     propensity_learner: LearnerLike = WEIGHT_LEARNER,
@@ -99,7 +100,7 @@ def effect_intervals(
     y: ArrayLike,
     X_test: ArrayLike,
     *,
-    alpha: float = 0.1,
+    alpha: float = ALPHA,
     construction: effects.Construction = "nested_exact",
     population: Population = "everyone",
     propensity: Probabilities | float | None = None,

@@ -19,6 +19,8 @@ def findings(manifest: Manifest, summary: pd.DataFrame) -> list[str]:
         if row.skipped or 0 < record["replications"] == record["failed"]:
             found.append(f"{where}: failed on every replication")
             continue
+        if record["failed"] and record["failed"] + record["empty"] == record["replications"]:
+            found.append(f"{where}: failed on every replication in which it gave an interval")
         if record["replications"] < row.replications:
             found.append(f"{where}: the run is unfinished")
         if (

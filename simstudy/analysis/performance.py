@@ -13,6 +13,7 @@ from simstudy.analysis.ratio import Ratio
 from simstudy.answers.tallies import Ragged
 from simstudy.arrays import as_level
 from simstudy.errors import StudyError, unknown
+from simstudy.parameters import ALPHA
 
 NUMERIC = ("estimate", "truth", "se", "lower", "upper")
 
@@ -21,7 +22,7 @@ def performance(
     estimates: pd.DataFrame,
     *,
     by: str | Sequence[str] = (),
-    alpha: float = 0.05,
+    alpha: float = ALPHA,
     reference: str | None = None,
 ) -> pd.DataFrame:
     """Bias, empirical and model SE, MSE, power and coverage, each with its Monte Carlo error.

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.answers.base import Answer
+from simstudy.answers.outcomes import Outcomes
 from simstudy.answers.tallies import Ragged, Tallies, interval_lengths, pivot_tallies, refuse_nan
-from simstudy.draw import value_of
+from simstudy.draw import targets_of, value_of
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -44,7 +45,7 @@ class Intervals(Answer):
         layout = Ragged(lower.values, np.where(lower.sizes == 1, upper.sizes, lower.sizes))
         lower = _aligned(lower, layout, "the lower limit")
         upper = _aligned(upper, layout, "the upper limit")
-        truth = _aligned(Ragged.of(truths), lower, "the truth")
+        truth = _aligned(_true_values(truths), lower, "the truth")
         return (
             _interval_tallies(lower, upper, truth)
             | _estimate_tallies(estimates, ses, lower)
@@ -71,7 +72,7 @@ class Estimates(Answer):
 
         estimates, ses, truths = zip(*scores, strict=True)
         estimate = Ragged.of(estimates)
-        truth = _aligned(Ragged.of(truths), estimate, "the truth")
+        truth = _aligned(_true_values(truths), estimate, "the truth")
         tallies = _estimate_tallies(estimates, ses, estimate) | {"truth": truth}
         se = tallies.get("se")
         if not isinstance(se, Ragged):
@@ -86,6 +87,18 @@ class Estimates(Answer):
             z = np.divide(error, se.values, out=np.zeros_like(error), where=error != 0)
         pivot = Ragged(ndtr(z), estimate.sizes)
         return tallies | _interval_tallies(lower, upper, truth) | {"pivot": pivot}
+
+
+def _true_values(truths: Sequence[Any]) -> Ragged:
+    try:
+        return Ragged.of(truths)
+    except (TypeError, ValueError):
+        truth = next(truth for truth in truths if truth is not None)
+    if isinstance(truth, Outcomes):
+        raise TypeError("this scenario has outcomes to predict; return simstudy.PredictionSets")
+    raise TypeError(
+        f"the truth has several parts, so the answer needs a target: {targets_of(truth)}"
+    )
 
 
 def _is_empty(values: Any) -> bool:

@@ -47,3 +47,7 @@ class Outcomes:
     y: FloatArray
     law: Law | None = None
     groups: Mapping[str, Groups] | None = None
+
+    def __post_init__(self) -> None:
+        if type(self.y) is not np.ndarray:
+            object.__setattr__(self, "y", np.asarray(self.y, np.float64))

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from simstudy.analysis.verdicts import SHORTFALL
 from simstudy.presentation import problem_lines
 from simstudy.progress import note
 from simstudy.report.headline import headline_measures
@@ -24,13 +25,25 @@ def print_results(results: Results) -> None:
     print_table(_columns(results, summary.head(MOST_ROWS)))
     if len(summary) > MOST_ROWS:
         print(f"... and {len(summary) - MOST_ROWS:,} more rows in summary.csv")
+    print(_footer(summary))
     for line in problem_lines(results):
         note(line)
     print(f"Results: {results.path}")
 
 
+def _footer(summary: pd.DataFrame) -> str:
+    levels = ", ".join(f"{alpha:g}" for alpha in summary["alpha"].unique()[:8])
+    least, most = summary["replications"].min(), summary["replications"].max()
+    lines = [f"alpha = {levels}; {'up to ' * bool(least < most)}{most:,} replications."]
+    if summary["verdict"].notna().any():
+        lines.append(
+            f"consistent: no proven violation, and within {SHORTFALL:g} alpha of the bound."
+        )
+    return "\n".join(lines)
+
+
 def print_table(columns: Mapping[str, Sequence[Any]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for title in columns:
         table.add_column(Text(title), no_wrap=True)
     for cells in zip(*columns.values(), strict=True):
@@ -41,7 +54,9 @@ def print_table(columns: Mapping[str, Sequence[Any]]) -> None:
 
 def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[Any]]:
     keys = dict.fromkeys([*summary.loc[:, :"method"].columns[1:-1], *results.manifest.axes])
-    columns = {key: list(summary[key]) for key in [*keys, "method", "replications"]}
+    columns = {key: list(summary[key]) for key in [*keys, "method"]}
+    if summary["replications"].nunique() > 1:
+        columns["replications"] = list(summary["replications"])
     columns |= {name: list(summary[name]) for name in ("failed", "empty") if summary[name].any()}
     for name in headline_measures(results):
         if f"{name}_se" in summary:

@@ -31,7 +31,8 @@ def parse_overrides(words: Sequence[str], catalogue: Catalogue) -> dict[str, Any
         key, equals, text = word.partition("=")
         key = key.lstrip("+")
         if not equals or not re.fullmatch(r"[^\s~=]+", key):
-            raise StudyError(f"'{word}' is not of the form key=value")
+            hint = f"; did you mean study={word}?" if word in catalogue.files("study") else ""
+            raise StudyError(f"'{word}' is not of the form key=value{hint}")
         if key in values:
             raise StudyError(f"'{key}' is given twice; to sweep it, write {key}=a,b")
         values[key] = parse_value(key, text, catalogue)
@@ -46,7 +47,13 @@ def parse_value(key: str, text: str, catalogue: Catalogue) -> Any:
     try:
         override = OverridesParser.create().parse_override(f"key={text}")
     except HydraException as error:
+        if not re.search(r"""[][{}(),'"]""", text):
+            return text  # Plain words with letters that the grammar lacks, as in a column's name.
         problem = str(error).splitlines()[0]
+        if text.count("[") > text.count("]"):
+            problem = "the list is not closed; leave out spaces, or quote the whole word"
+        elif not text.isascii():
+            problem += "; put 'single quotes' around text with accents"
         raise StudyError(f"cannot read {key}={text}: {problem}") from None
     value = override.value()
     if isinstance(value, ChoiceSweep):

@@ -17,10 +17,10 @@ from simstudy.errors import StudyError, unknown
 from simstudy.identity.arms import ArmFactory
 from simstudy.identity.display import as_config, displayed
 from simstudy.matching import matches
-from simstudy.parameters import Proportion
+from simstudy.parameters import ALPHA, Proportion
 from simstudy.plan import Call, Plan, Row
 
-CELL_DEFAULTS = {"alpha": 0.05, "seed": 0}
+CELL_DEFAULTS = {"alpha": ALPHA, "seed": 0}
 TAKEN_COLUMNS = ("method", "failed", "empty", "coverage", "verdict")
 
 

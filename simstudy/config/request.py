@@ -1,5 +1,6 @@
 """What the user asked for, laid over the study that they named."""
 
+import difflib
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -41,6 +42,10 @@ def make_request(
     study = overrides.pop("study", None)
     if isinstance(study, Sweep):
         raise StudyError("one run takes one study; `simstudy reproduce` runs several")
+    if study is None and "methods" not in overrides:
+        for key in overrides:
+            if difflib.get_close_matches(key, ["study", "methods"], cutoff=0.75):
+                raise unknown("key", key, ["study", "methods"])
     tree = dict(registry.study(study, None)[0])
     given_options = [key for key in overrides if key in Options.model_fields]
     options = _options(tree, overrides, registry)

@@ -44,6 +44,7 @@ def explained(error: ValidationError, subject: str, value: Any) -> StudyError:
     reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in problems)
     text = ", or ".join(reason.split(", unable to parse")[0] for reason in reasons)
     hint = SWEEP_HINT if isinstance(value, list) and not problems[0]["loc"] else ""
+    hint += "; write it in brackets, as [a,b]" if problems[0]["type"] == "list_type" else ""
     return StudyError(f"{subject}: {text[0].lower()}{text[1:]}{hint}")
 
 

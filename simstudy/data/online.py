@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from simstudy.arrays import FloatArray
+from simstudy.arrays import FloatArray, conform
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -15,3 +15,6 @@ class Stream:
     X: FloatArray
     y: FloatArray
     history: int
+
+    def __post_init__(self) -> None:
+        conform(self, ("X",), ("y",))

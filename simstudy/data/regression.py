@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from simstudy.arrays import FloatArray
+from simstudy.arrays import FloatArray, conform
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -12,6 +12,9 @@ class Regression:
     X: FloatArray
     y: FloatArray
 
+    def __post_init__(self) -> None:
+        conform(self, ("X",), ("y",))
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Prediction:
@@ -20,3 +23,6 @@ class Prediction:
     X: FloatArray
     y: FloatArray
     X_test: FloatArray
+
+    def __post_init__(self) -> None:
+        conform(self, ("X", "X_test"), ("y",))

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from simstudy.arrays import FloatArray
+import numpy as np
+
+from simstudy.arrays import FloatArray, conform
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -17,3 +19,8 @@ class Censored:
     time: FloatArray
     censoring: FloatArray
     X_test: FloatArray
+
+    def __post_init__(self) -> None:
+        conform(self, ("X", "X_test"), ("time",))
+        # Censoring times may be infinite.
+        object.__setattr__(self, "censoring", np.asarray(self.censoring, np.float64))

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from simstudy.arrays import BoolArray, FloatArray
+import numpy as np
+
+from simstudy.arrays import BoolArray, FloatArray, conform
 
 Population = Literal["everyone", "treated", "controls"]
 
@@ -21,6 +23,10 @@ class Observational:
     y: FloatArray
     X_test: FloatArray
     population: Population = "everyone"
+
+    def __post_init__(self) -> None:
+        conform(self, ("X", "X_test"), ("y",))
+        object.__setattr__(self, "treated", np.asarray(self.treated, bool))
 
 
 @dataclass(frozen=True, eq=False, slots=True)

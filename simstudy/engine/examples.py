@@ -28,6 +28,10 @@ def answer_example(answer: Any, truth: Any) -> bytes:
     return _saved(arrays)
 
 
+def has_fractions(data: Any) -> bool:
+    return any(array.dtype.kind == "f" and (array % 1).any() for _, array in _arrays("", data))
+
+
 def _arrays(name: str, value: Any, depth: int = 3) -> Iterator[tuple[str, Any]]:
     if isinstance(value, np.ndarray | np.number | float | int | list):
         with contextlib.suppress(ValueError):

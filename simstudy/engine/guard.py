@@ -81,7 +81,7 @@ class Guard:
         while concurrent.futures.wait([future], POLL_SECONDS).not_done:
             now = self._beat.tolist()
             if now[COMPILING]:
-                _say_compiling()
+                _say_compiling(cached=now[COMPILING] > 0)
             if now != last or now[SLOT] == IDLE:
                 last, since = now, time.monotonic()
             elif self.timeout and time.monotonic() - since > self.timeout:
@@ -115,8 +115,11 @@ class Guard:
 
 
 @functools.cache
-def _say_compiling() -> None:
-    note("Compiling the numerical core. This happens once after installing.")
+def _say_compiling(*, cached: bool) -> None:
+    later = (
+        "Later runs reuse it" if cached else "To keep it, set NUMBA_CACHE_DIR to a writable folder"
+    )
+    note(f"Compiling the numerical code that this study needs. {later}.")
 
 
 def _cause(error: TerminatedWorkerError) -> str:

@@ -4,7 +4,7 @@ import mmap
 from pathlib import Path
 
 # The words: the replication, the slot, a count of moments spent importing or compiling, and
-# whether anything had to be compiled.
+# whether anything had to be compiled: 1 if it can be cached, and -1 if not.
 WORDS = 4
 REPLICATION, SLOT, SETTING_UP, COMPILING = range(WORDS)
 

@@ -51,10 +51,10 @@ def refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
 
 def _with_place(problem: str) -> str:
     headline, *lines = problem.splitlines()
+    if headline.startswith(("ValueError", "StudyError")):
+        return headline.partition(": ")[2]
     places = [line.strip() for line in lines if line.lstrip().startswith("File ")]
-    return (
-        headline if headline.startswith("ValueError") or not places else f"{headline} ({places[0]})"
-    )
+    return f"{headline} ({places[0]})" if places else headline
 
 
 def _mismatch(method: Call, draw: Draw, scenario: str) -> str | None:

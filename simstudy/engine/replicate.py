@@ -1,5 +1,7 @@
 """The loop over a chunk's replications: draw, answer, score."""
 
+import contextlib
+import pickle
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,8 +9,9 @@ from time import perf_counter
 from typing import Any
 
 from simstudy.answers.tallies import Tallies
+from simstudy.draw import Draw
 from simstudy.engine.calls import method_caller, scenario_caller
-from simstudy.engine.examples import answer_example, data_example
+from simstudy.engine.examples import answer_example, data_example, has_fractions
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
 from simstudy.engine.job import Job
 from simstudy.engine.outside_generators import refuse_if_drawn_from
@@ -18,6 +21,10 @@ from simstudy.streams import global_generators_state, replication_seed, seed_glo
 
 BATCH_SIZE = 512
 BATCH_SECONDS = 0.025
+REPEATED = (
+    "the scenario drew the same data twice, so the results are those of one data set; "
+    "draw from its `rng` parameter"
+)
 UNREPORTED = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 
 # Replications and slots (an arm's place in the job, or DRAWING) that crashed or hung, and how.
@@ -103,6 +110,7 @@ class Replicator:
             return self._fail_all(replication, error)
         if replication == 0:
             self.examples[DRAWING] = data_example(draw)
+            self._warn_if_repeated(draw, seed + 1)
         for slot, method, recorder in arms:
             if lost and (replication, slot) in lost:
                 recorder.fail(replication, lost[replication, slot])
@@ -123,6 +131,14 @@ class Replicator:
                 record = replication, type(answer), score, answer.guarantee, extras, counts
                 recorder.pending.append(record)
         return None
+
+    def _warn_if_repeated(self, first: Draw, next_seed: int) -> None:
+        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+            data = pickle.dumps(first.data)
+            # Counts can repeat by chance.
+            if has_fractions(first.data) and data == pickle.dumps(self.drawn(next_seed)[0].data):
+                for recorder in self.recorders:
+                    recorder.warn(0, REPEATED)
 
     def _fail_all(self, replication: int, error: BaseException | str) -> None:
         for recorder in self.recorders:

@@ -31,7 +31,7 @@ _beat: Any = None
 def start(folder: Path, parent: int, memory_gb: float) -> None:
     global _beat
     _beat = heartbeat.attach(folder / "heartbeat")
-    turns.announce = functools.partial(_beat.__setitem__, heartbeat.COMPILING, 1)
+    turns.announce = lambda cached: _beat.__setitem__(heartbeat.COMPILING, 1 if cached else -1)
     # The parent decides what Ctrl-C means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     faulthandler.enable(os.open(folder / "crash", os.O_WRONLY | os.O_CREAT), all_threads=False)

@@ -83,8 +83,9 @@ def tradeoff(
     path, view.x = view.x, None
     caption = f"{view.words.heading(measure)} against {view.words.name(against)}."
     if path != view.layout.colour:
-        caption += f" Lines follow {view.words.name(str(path))} from the larger marker."
         data = data.sort_values(path, kind="stable") if is_numeric(data[path]) else data
+        first, last = (view.words.value(str(path), data[path].iloc[at]) for at in (0, -1))
+        view.notes.append(f"{view.words.heading(str(path))}: {first} (larger marker) to {last}.")
     across = Scale.fitted(other["against_value"], other, view.layout.log_x)
     with canvas_for(view, ax) as canvas:
         for panel, part, scale in scaled_panels(canvas, data, False):

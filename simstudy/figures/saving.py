@@ -22,22 +22,24 @@ FORMATS: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "svg": {"metadata": {"Date": None}},
 }
+NUMBERS = "numbers.csv"
 
 
 def save(figure: "Figure", path: str | Path, *, dpi: float = 300) -> list[Path]:
     """Write `figure` with its fonts embedded, and the numbers behind it as CSV.
 
-    `path` ends in .pdf, .svg or .png; without a suffix, all three are written.
+    `path` ends in .pdf, .svg or .png; without a suffix, all three are written. The numbers go to
+    NAME.numbers.csv, as NAME.csv may well be the user's data.
     """
     path = Path(path).expanduser()
     formats = [path.suffix[1:].lower()] if path.suffix else list(FORMATS)
     require_known("figure format", formats, FORMATS)
     contents = rendered(figure, formats, dpi)
     if records(figure):
-        contents["csv"] = as_csv(numbers(figure))
+        contents[NUMBERS] = as_csv(numbers(figure))
     for suffix, content in contents.items():
         Folder(path.parent).write(f"{path.stem}.{suffix}", content)
-    return [path.with_suffix(f".{suffix}") for suffix in contents]
+    return [path.with_name(f"{path.stem}.{suffix}") for suffix in contents]
 
 
 def numbers(figure: "Figure") -> pd.DataFrame:

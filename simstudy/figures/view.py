@@ -42,6 +42,10 @@ class View:
 
     @classmethod
     def of(cls, results: "Results", options: Mapping[str, Any]) -> "View":
+        if not hasattr(results, "manifest"):
+            raise StudyError(
+                f"pass the results of simstudy.run or simstudy.load, not a {type(results).__name__}"
+            )
         layout = read_layout(options)
         stored = results.manifest.rows
         placed = {

@@ -56,22 +56,24 @@ def ends(sets):
 @pytest.mark.parametrize("x_unit, y_unit", [(1e-8, 1e8), (1e8, 1e-8), ([1e-8, 1e8], 1)])
 def test_units_do_not_matter(function, x_unit, y_unit):
     X, y, X_test = sample()
-    scaled = function(X * x_unit, y * y_unit, X_test * x_unit, rng=1)
-    assert_allclose(ends(scaled) / y_unit, ends(function(X, y, X_test, rng=1)), atol=1e-5)
+    scaled = function(X * x_unit, y * y_unit, X_test * x_unit, rng=1, alpha=0.1)
+    assert_allclose(
+        ends(scaled) / y_unit, ends(function(X, y, X_test, rng=1, alpha=0.1)), atol=1e-5
+    )
 
 
 @every_function
 def test_integers_float32_and_dataframes_agree(function):
     arrays = [np.round(10 * array) for array in sample()]
-    expected = ends(function(*arrays, rng=1))
+    expected = ends(function(*arrays, rng=1, alpha=0.1))
     for convert in (np.int16, np.float32, pd.DataFrame, np.ndarray.tolist, np.asfortranarray):
-        assert np.array_equal(ends(function(*map(convert, arrays), rng=1)), expected)
+        assert np.array_equal(ends(function(*map(convert, arrays), rng=1, alpha=0.1)), expected)
 
 
 @every_function
 def test_constant_outcome_is_covered_by_a_point(function):
     X, y, X_test = sample()
-    sets = function(X, np.full_like(y, 0.3), X_test, rng=1)
+    sets = function(X, np.full_like(y, 0.3), X_test, rng=1, alpha=0.1)
     assert sets.contains(np.full(9, 0.3)).all()
     assert np.median(sets.lengths()) < 1e-12
 
@@ -79,7 +81,7 @@ def test_constant_outcome_is_covered_by_a_point(function):
 @every_function
 def test_constant_features_give_one_interval(function):
     X, y, X_test = sample()
-    sets = function(np.full_like(X, 0.1), y, np.full_like(X_test, 0.1), rng=1)
+    sets = function(np.full_like(X, 0.1), y, np.full_like(X_test, 0.1), rng=1, alpha=0.1)
     assert np.ptp(ends(sets), axis=1).max() < 1e-12
     assert 0.75 < np.mean((sets.lower[0] <= y) & (y <= sets.upper[0])) <= 1
 
@@ -87,7 +89,7 @@ def test_constant_features_give_one_interval(function):
 @pytest.mark.parametrize("function", HOLDOUT.values(), ids=HOLDOUT)
 @pytest.mark.parametrize("n", [1, 2, 16])
 def test_too_few_rows_give_the_whole_line(function, n):
-    assert ends(function(*sample(n), rng=1)).tolist() == [[-np.inf] * 9, [np.inf] * 9]
+    assert ends(function(*sample(n), rng=1, alpha=0.1)).tolist() == [[-np.inf] * 9, [np.inf] * 9]
 
 
 @every_function
@@ -130,19 +132,21 @@ def test_bad_options_are_named(options, message):
 def test_a_classifier_that_memorises_does_not_inflate_the_test_weights():
     X, y, _ = sample(1000)
     forest = RandomForestClassifier(20)
-    sets = conformal.weighted_conformal(X[:700], y[:700], X[700:], weight_learner=forest, rng=1)
+    sets = conformal.weighted_conformal(
+        X[:700], y[:700], X[700:], weight_learner=forest, rng=1, alpha=0.1
+    )
     assert np.isinf(sets.upper).mean() < 0.05
     assert not sets.guarantee.exact
 
 
 def test_negative_weights_are_named():
     with pytest.raises(ValueError, match=r"weights\[1\] is -1"):
-        conformal.conformal_quantile([1, 2], weights=[1, -1], test_weights=[1])
+        conformal.conformal_quantile([1, 2], weights=[1, -1], test_weights=[1], alpha=0.1)
 
 
 def test_a_mask_and_its_complement_are_a_split():
-    by_mask = conformal.split_conformal(*sample(), train=np.arange(62) < 20)
-    by_rest = conformal.split_conformal(*sample(), calibration=np.arange(20, 62))
+    by_mask = conformal.split_conformal(*sample(), train=np.arange(62) < 20, alpha=0.1)
+    by_rest = conformal.split_conformal(*sample(), calibration=np.arange(20, 62), alpha=0.1)
     assert np.array_equal(ends(by_mask), ends(by_rest))
     assert by_mask.extras == {"rank": 39, "calibration_size": 42}
 
@@ -160,9 +164,9 @@ def test_an_outcome_that_ties_with_the_quantile_is_inside():
 def test_ties_withdraw_the_upper_bound_and_the_beta_law():
     X, y, X_test = sample()
     zero = Pretrained(lambda X: np.zeros(len(X)))
-    tied = conformal.split_conformal(X, y.round(), X_test, learner=zero, train=[])
+    tied = conformal.split_conformal(X, y.round(), X_test, learner=zero, train=[], alpha=0.1)
     assert (tied.guarantee.upper, tied.extras) == (1, None)
-    untied = conformal.split_conformal(X, y, X_test, learner=zero, train=[])
+    untied = conformal.split_conformal(X, y, X_test, learner=zero, train=[], alpha=0.1)
     assert untied.guarantee.upper == pytest.approx(0.9 + 1 / 63)
 
 
@@ -177,7 +181,7 @@ def test_cqr_variants_follow_their_formulas(variant):
     scores = np.maximum((low[:99] - y[101:]) / below[:99], (y[101:] - high[:99]) / above[:99])
     quantile = np.sort(scores)[89]
     sets = conformal.quantile_conformal(
-        X, y, X_test, quantile_learner=learner, variant=variant, train=np.arange(101)
+        X, y, X_test, quantile_learner=learner, variant=variant, train=np.arange(101), alpha=0.1
     )
     expected = np.array([low - quantile * below, high + quantile * above])[:, 99:]
     assert_allclose(ends(sets), expected, atol=1e-5)
@@ -187,7 +191,7 @@ def test_cqr_variants_follow_their_formulas(variant):
 def test_one_sided_score_spends_all_of_alpha_on_one_side(side, sign):
     X, y, _ = sample(200)
     score = conformal.OneSided(LinearQuantiles(), side)
-    sets = unit_weights(X, y, X[101:], score=score, train=np.arange(101))
+    sets = unit_weights(X, y, X[101:], score=score, train=np.arange(101), alpha=0.1)
     assert sets.contains(y[101:]).sum() == 90
     assert sets.contains(np.full(99, -sign * 1e300)).all()
 
@@ -200,27 +204,31 @@ def test_gaussian_interval_is_the_textbook_one(intercept):
     coefficients = inverse @ Z.T @ y
     variance = np.sum((y - Z @ coefficients) ** 2) / df * (1 + np.diag(Z_test @ inverse @ Z_test.T))
     expected = stats.t.interval(0.9, df, Z_test @ coefficients, np.sqrt(variance))
-    assert_allclose(ends(conformal.gaussian_interval(X, y, X_test, intercept=intercept)), expected)
-    doubled = conformal.gaussian_interval(np.tile(X, 2), y, np.tile(X_test, 2), intercept=intercept)
+    assert_allclose(
+        ends(conformal.gaussian_interval(X, y, X_test, intercept=intercept, alpha=0.1)), expected
+    )
+    doubled = conformal.gaussian_interval(
+        np.tile(X, 2), y, np.tile(X_test, 2), intercept=intercept, alpha=0.1
+    )
     assert_allclose(ends(doubled), expected)
 
 
 def test_gaussian_interval_is_infinite_where_nothing_is_known():
-    assert np.isinf(conformal.gaussian_interval(*sample(3)).lengths()).all()
+    assert np.isinf(conformal.gaussian_interval(*sample(3), alpha=0.1).lengths()).all()
     X, y, _ = sample()
-    sets = conformal.gaussian_interval(X[:, [0, 0]], y, [[1.0, 1.0], [1.0, 1.1]])
+    sets = conformal.gaussian_interval(X[:, [0, 0]], y, [[1.0, 1.0], [1.0, 1.1]], alpha=0.1)
     assert np.isinf(sets.lengths()).tolist() == [False, True]
 
 
 def test_in_sample_interval_holds_k_of_its_own_rows():
     X, y, _ = sample(49)
-    assert conformal.in_sample_interval(X, y, X).contains(y).sum() == 45
+    assert conformal.in_sample_interval(X, y, X, alpha=0.1).contains(y).sum() == 45
 
 
 def test_conformalize_quantiles_checks_its_input():
     with pytest.raises(ValueError, match="3 columns where 2"):
         conformal.conformalize_quantiles(np.zeros((5, 3)), np.zeros(5), np.zeros((1, 2)))
-    sets = conformal.conformalize_quantiles([[0, 0]] * 9, range(9), [[2, 1]])
+    sets = conformal.conformalize_quantiles([[0, 0]] * 9, range(9), [[2, 1]], alpha=0.1)
     assert_allclose(ends(sets), [[-7], [10]])
 
 
@@ -232,7 +240,7 @@ def test_estimated_weights_correct_a_shift_spread_over_many_features():
         X[400:] += shift
         y = np.exp(X @ shift / 2) * rng.normal(size=600)
         sets = conformal.weighted_conformal(
-            X[:400], y[:400], X[400:], weight_learner=Logistic(), rng=rng
+            X[:400], y[:400], X[400:], weight_learner=Logistic(), rng=rng, alpha=0.1
         )
         coverage.append(sets.contains(y[400:]).mean())
     assert np.mean(coverage) > 0.9 - 4 * np.std(coverage) / 10 > 0.87

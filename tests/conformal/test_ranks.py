@@ -40,7 +40,7 @@ def test_quantiles_go_along_the_last_axis_and_mirror_each_other():
     assert np.array_equal(lower_quantile(scores, 0.1), -upper_quantile(-scores, 0.1))
     assert upper_quantile(scores[:, :8], 0.1).tolist() == [np.inf] * 5
     assert lower_quantile(scores[:, :8], 0.1).tolist() == [-np.inf] * 5
-    assert conformal_quantile([]) == np.inf
+    assert conformal_quantile([], alpha=0.1) == np.inf
 
 
 @pytest.mark.parametrize("unit", [1, 10, 1000])

@@ -55,7 +55,7 @@ def test_ordinary_forms_read_alike(saved, text):
         (CLEAN.replace("30", '"1,250"'), {}, "'1,250'"),
         (CLEAN.replace("30", "30,1"), {}, "line 4"),
         ("a;b\n1,250;2\n3;4\n", {}, "row 2: the comma in '1,250' may mark decimals or thousands"),
-        ("a;b\n1.250;2,5\n3;4\n", {}, "'2,5'"),
+        ("a;b\n1.250;2,5\n3;4\n", {}, "'1.250' .* thousands separators"),
         ("A survey of loads\n" + CLEAN, {}, "skip_rows"),
         ("\n" + CLEAN, {}, "skip_rows"),
         (CLEAN.partition("\n")[2], {}, "header=false"),
@@ -112,3 +112,26 @@ def test_tilt_draws_held_out_rows_in_proportion(saved):
     assert_allclose(counts / 20_000, sizes**2 / np.sum(sizes**2), atol=4 * 0.5 / np.sqrt(20_000))
     ratio = result.known["likelihood_ratio"](np.log([[1.0, 1.0], [3.0, 1.0]]))
     assert ratio[1] / ratio[0] == pytest.approx(9)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "rooms;price\n6;505.563\n7;612.000\n",
+            "the point in '505.563' may mark decimals or thousands",
+        ),
+        (
+            "area;price\n138,3;505.563\n99,5;612.000\n",
+            "'505.563' is not .* without thousands separators",
+        ),
+    ],
+)
+def test_points_that_may_group_thousands_are_not_read_as_decimals(tmp_path, text, message):
+    from simstudy.scenarios.table_file import read_table
+
+    (tmp_path / "prices.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_table(tmp_path / "prices.csv").numbers([0, 1], None)
+    (tmp_path / "prices.csv").write_text("rooms,price\n6,505.563\n")
+    assert read_table(tmp_path / "prices.csv").numbers([0, 1], None).tolist() == [[6, 505.563]]

@@ -140,10 +140,11 @@ def test_a_pipeline_is_built_from_config(plan, project):
 def test_paths_bypass_the_grammar(project):
     odd = project.folder / "données [1], (2).csv"
     odd.touch()
-    words = [f"scenario.path={odd}", "output=~/a,b [é]"]
+    words = [f"scenario.path={odd}", "output=~/a,b [é]", "column=Fläche m²"]
     assert parse_overrides(words, Catalogue.find()) == {
         "scenario.path": str(odd),
         "output": "~/a,b [é]",
+        "column": "Fläche m²",
     }
 
 
@@ -163,6 +164,9 @@ def test_paths_bypass_the_grammar(project):
         ("scenario.n=1,2 exclude=[{scenario.n:3}]", "matches no cell"),
         ("seed=1,2 width=1,2 alpha=.1,.2 zip=[[seed,width],[width,alpha]]", "two groups"),
         ("alpha=[0.1,0.2]", "to sweep it"),
+        ("reps=10", "did you mean 'replications'"),
+        ("demo", "did you mean study=demo"),
+        ("methods=[z, noisy]", "leave out spaces"),
         ("alpha=1.5", "alpha=1.5: should be less than 1"),
         ("alpha=0.1,0", "alpha=0: should be greater than 0"),
         ("alpha=nan", "alpha=nan"),

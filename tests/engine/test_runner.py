@@ -266,3 +266,35 @@ def test_a_method_that_ignores_the_level_or_misnames_its_guarantee_is_caught():
     assert "must take `alpha`" in results.failures["message"].item()
     assert "'exact simultaneous', names no measure" in results.check()[1]
     assert len(results.check()) == 2
+
+
+def test_a_newcomers_wrong_answers_are_explained():
+    def untargeted(data, alpha):
+        return Intervals([], []) if data.y[0] > 0 else Intervals(-1.0, 1.0)
+
+    results = simstudy.run("lasso_null", untargeted, replications=30, workers=1)
+    assert 'target=simstudy.Target("projection", (columns,))' in results.failures["message"].item()
+    assert "in which it gave an interval" in results.check()[0]
+    results = simstudy.run("linear_prediction", untargeted, replications=30, workers=1)
+    assert "return simstudy.PredictionSets" in results.failures["message"].item()
+
+
+def test_a_scenario_may_pass_data_frames_and_columns():
+    def scenario(rng, framed):
+        X, y = rng.integers(9, size=(60, 2)), rng.normal(size=(60, 1))
+        X, y = (pd.DataFrame(X), pd.Series(y[:, 0])) if framed else (X, y)
+        return Draw(Prediction(X[:50], y[:50], X[50:]), np.ravel(y)[50:])
+
+    grid = {"framed": [False, True]}
+    summary = simstudy.run(scenario, "split", grid=grid, replications=20, workers=1).summary
+    assert list(summary["failed"]) == [0, 0]
+    assert summary["length_median"].nunique() == 1
+    with pytest.raises(ValueError, match="y has 2 values where 3 are needed"):
+        Prediction(np.ones((3, 1)), np.ones(2), np.ones((3, 1)))
+
+
+def test_a_scenario_that_seeds_itself_is_noticed():
+    scenarios = [lambda rng: normal(np.random.default_rng(1)), normal]
+    results = simstudy.run(scenarios, fixed, replications=5, workers=1)
+    assert list(results.warnings["row"]) == [0]
+    assert "the same data twice" in results.warnings["message"].item()

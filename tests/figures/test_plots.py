@@ -241,7 +241,7 @@ def test_saving_embeds_fonts_and_leaves_no_state(single, tmp_path):
         before = dict(matplotlib.rcParams.copy().items())
         paths = plot.save(plot.coverage(single), tmp_path / "one")
         assert dict(matplotlib.rcParams.copy().items()) == before
-    assert [path.name for path in paths] == ["one.png", "one.pdf", "one.svg", "one.csv"]
+    assert [path.name for path in paths] == ["one.png", "one.pdf", "one.svg", "one.numbers.csv"]
     pdf = paths[1].read_bytes()
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf
     assert_allclose(pd.read_csv(paths[3])["value"], single.summary["coverage"].dropna())

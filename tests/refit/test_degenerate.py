@@ -77,9 +77,11 @@ def test_too_few_rows_give_the_whole_line(function, learner, n, closed_form):
 
 def test_one_row(learner):
     data = [[1.0]], [2.0], [[3.0]]
-    assert conformal.full_conformal(*data, learner=learner).pieces(0) == [(-np.inf, np.inf)]
+    assert conformal.full_conformal(*data, learner=learner, alpha=0.1).pieces(0) == [
+        (-np.inf, np.inf)
+    ]
     with pytest.raises(ValueError, match="at least 2"):
-        conformal.jackknife_interval(*data, learner=learner)
+        conformal.jackknife_interval(*data, learner=learner, alpha=0.1)
 
 
 def test_other_containers_and_types(function, learner):
@@ -116,5 +118,5 @@ def test_bad_options_are_named(options, message):
 @pytest.mark.parametrize(("rows", "test"), [(0.0, 0.0), (0.0, 1.0), (1.0, 1e300)])
 def test_weightless_rows_give_the_whole_line(learner, rows, test):
     weights = {"weights": np.full(17, rows), "test_weights": np.full(5, test)}
-    sets = conformal.full_conformal(*draw("tall", 0), learner=learner, **weights)
+    sets = conformal.full_conformal(*draw("tall", 0), learner=learner, **weights, alpha=0.1)
     assert np.isinf(ends(sets)).all()

@@ -67,8 +67,10 @@ def heavy_tails(n):
 
 @pytest.mark.parametrize("n", [19, 299])
 def test_equal_weights_change_nothing_where_the_rank_is_an_integer(n):
-    plain = full_conformal(*heavy_tails(n))
-    equal = full_conformal(*heavy_tails(n), weights=np.full(n, 0.1), test_weights=np.full(900, 0.1))
+    plain = full_conformal(*heavy_tails(n), alpha=0.1)
+    equal = full_conformal(
+        *heavy_tails(n), weights=np.full(n, 0.1), test_weights=np.full(900, 0.1), alpha=0.1
+    )
     assert_allclose([plain.lower, plain.upper], [equal.lower, equal.upper], atol=1e-9)
 
 
@@ -76,9 +78,9 @@ def test_equal_weights_change_nothing_where_the_rank_is_an_integer(n):
 def test_pruned_selection_agrees_with_the_sweep(weighted, monkeypatch):
     w = np.random.default_rng(0).exponential(size=1199).round(1) ** 2
     options = {"weights": w[:299], "test_weights": w[299:]} if weighted else {}
-    selected = full_conformal(*heavy_tails(299), **options)
+    selected = full_conformal(*heavy_tails(299), **options, alpha=0.1)
     monkeypatch.setattr(full_exact, "NESTED", 0.0)
-    swept = full_conformal(*heavy_tails(299), **options)
+    swept = full_conformal(*heavy_tails(299), **options, alpha=0.1)
     assert_allclose([selected.lower, selected.upper], [swept.lower, swept.upper], atol=1e-9)
 
 
@@ -121,9 +123,9 @@ def test_an_interpolating_fit_gives_the_whole_line_and_no_upper_bound():
 
 def test_guarantees():
     data = draw("tall", 0, n=19, n_test=19)
-    assert full_conformal(*data).guarantee[:3] == pytest.approx((0.9, 0.95, True))
-    assert full_conformal(*data, closed_form=False).guarantee[:3] == (0.9, 1, False)
-    estimated = full_conformal(*data, weight_learner=Logistic())
+    assert full_conformal(*data, alpha=0.1).guarantee[:3] == pytest.approx((0.9, 0.95, True))
+    assert full_conformal(*data, closed_form=False, alpha=0.1).guarantee[:3] == (0.9, 1, False)
+    estimated = full_conformal(*data, weight_learner=Logistic(), alpha=0.1)
     assert (estimated.guarantee.exact, estimated.pivot) == (False, None)
 
 

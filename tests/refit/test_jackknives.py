@@ -58,10 +58,14 @@ def test_pruning_keeps_the_order_statistics_under_heavy_tails(learner, count):
     X, y, X_test = rng.standard_t(2, (299, 4)), rng.standard_t(2, 299), rng.standard_t(2, (900, 4))
     folds = np.arange(299) % count
     expected = by_definition(lambda *rows: fitted(learner, *rows), X, y, X_test, folds, 270)
-    assert_ends(cv_plus_interval(X, y, X_test, folds=folds, learner=learner), expected["plus"])
+    assert_ends(
+        cv_plus_interval(X, y, X_test, folds=folds, learner=learner, alpha=0.1), expected["plus"]
+    )
     if count == 299:
         for variant, ends in expected.items():
-            assert_ends(jackknife_interval(X, y, X_test, variant=variant, learner=learner), ends)
+            assert_ends(
+                jackknife_interval(X, y, X_test, variant=variant, learner=learner, alpha=0.1), ends
+            )
 
 
 def test_a_scikit_learner_in_runs_of_test_points(monkeypatch):
@@ -76,7 +80,7 @@ def test_the_table_is_never_formed():
     data = draw("tall", 0, n=4000, n_test=4000)
     tracemalloc.start()
     for variant in ("plus", "minmax"):
-        jackknife_interval(*data, variant=variant)
+        jackknife_interval(*data, variant=variant, alpha=0.1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4000 * 4000 * 8 / 10
@@ -86,22 +90,24 @@ def test_an_outcome_that_ties_with_an_end_is_covered():
     # Every held-out prediction is below 0.7, so the upper end is 0.7 in exact arithmetic.
     for n in range(20, 60):
         y = np.where(np.arange(n) < n // 3, 0.7, 0.1)
-        assert jackknife_interval(np.zeros(n), y, [0.0]).contains([0.7])
+        assert jackknife_interval(np.zeros(n), y, [0.0], alpha=0.1).contains([0.7])
 
 
 def test_guarantees():
     data = draw("tall", 0, n=50)
-    assert jackknife_interval(*data, variant="plain").guarantee is None
-    assert jackknife_interval(*data).guarantee[:2] == pytest.approx((0.8, 1))
-    assert jackknife_interval(*data, variant="minmax").guarantee[:2] == pytest.approx((0.9, 1))
-    assert cv_plus_interval(*data).guarantee[:3] == pytest.approx((0.6, 1, True))
-    assert not cv_plus_interval(*data, folds=np.arange(50) < 3).guarantee.exact
+    assert jackknife_interval(*data, variant="plain", alpha=0.1).guarantee is None
+    assert jackknife_interval(*data, alpha=0.1).guarantee[:2] == pytest.approx((0.8, 1))
+    assert jackknife_interval(*data, variant="minmax", alpha=0.1).guarantee[:2] == pytest.approx(
+        (0.9, 1)
+    )
+    assert cv_plus_interval(*data, alpha=0.1).guarantee[:3] == pytest.approx((0.6, 1, True))
+    assert not cv_plus_interval(*data, folds=np.arange(50) < 3, alpha=0.1).guarantee.exact
 
 
 def test_fold_labels_may_be_text():
     data, folds = draw("tall", 0), np.arange(17) % 3
-    named = cv_plus_interval(*data, folds=np.array(["c", "a", "b"])[folds])
-    assert_allclose(named.upper, cv_plus_interval(*data, folds=folds).upper)
+    named = cv_plus_interval(*data, folds=np.array(["c", "a", "b"])[folds], alpha=0.1)
+    assert_allclose(named.upper, cv_plus_interval(*data, folds=folds, alpha=0.1).upper)
 
 
 @pytest.mark.parametrize(

@@ -43,12 +43,14 @@ def data():
 @every_function
 def test_types_and_layouts_change_nothing(name, data):
     function, (X, y) = functools.partial(FUNCTIONS[name], intercept=True), data
-    table = function(X, y)
+    table = function(X, y, alpha=0.1)
     assert list(table) == ["variable", *NUMBERS[:3], "truncation", *NUMBERS[3:]]
     assert table.variable.tolist()[:3] == ["intercept", 0, 1]
     for kind in (np.int32, np.float32):
-        pd.testing.assert_frame_equal(function(np.asfortranarray(X, kind), y.astype(kind)), table)
-    named = function(pd.DataFrame(X, columns=list("abcdef")), pd.Series(y))
+        pd.testing.assert_frame_equal(
+            function(np.asfortranarray(X, kind), y.astype(kind), alpha=0.1), table
+        )
+    named = function(pd.DataFrame(X, columns=list("abcdef")), pd.Series(y), alpha=0.1)
     assert named.variable.tolist()[:3] == ["intercept", "a", "b"]
     pd.testing.assert_frame_equal(named[NUMBERS], table[NUMBERS])
     assert X.flags.writeable and y.flags.writeable
@@ -58,13 +60,13 @@ def test_types_and_layouts_change_nothing(name, data):
 @pytest.mark.parametrize("unit", [1e-8, 1e8])
 def test_units_change_nothing(name, unit, data):
     X, y = data
-    scaled = FUNCTIONS[name](X * unit, y * unit, penalty=1.5 * unit**2)
-    assert_allclose(scaled[NUMBERS], FUNCTIONS[name](X, y)[NUMBERS], rtol=1e-7)
+    scaled = FUNCTIONS[name](X * unit, y * unit, penalty=1.5 * unit**2, alpha=0.1)
+    assert_allclose(scaled[NUMBERS], FUNCTIONS[name](X, y, alpha=0.1)[NUMBERS], rtol=1e-7)
 
 
 @every_function
 def test_an_empty_selection_is_an_empty_table(name, data):
-    table = FUNCTIONS[name](*data, penalty=1e3)
+    table = FUNCTIONS[name](*data, penalty=1e3, alpha=0.1)
     assert table.empty and set(NUMBERS) < set(table)
 
 
@@ -99,7 +101,9 @@ def test_a_constant_column_beside_the_intercept(name, data):
         with pytest.raises(ValueError, match="not identified: column 6"):
             function(wider, y)
     else:
-        assert_allclose(function(wider, y)[NUMBERS], function(X, y)[NUMBERS], rtol=1e-7)
+        assert_allclose(
+            function(wider, y, alpha=0.1)[NUMBERS], function(X, y, alpha=0.1)[NUMBERS], rtol=1e-7
+        )
 
 
 @every_function
@@ -142,7 +146,7 @@ def test_sigma_is_not_guessed_without_residuals(data):
     for rows in (5, 6):
         with pytest.raises(ValueError, match="sigma is not given"):
             selective.polyhedral(X[:rows], y[:rows])
-    assert len(selective.polyhedral(X[:5], y[:5], sigma=2))
+    assert len(selective.polyhedral(X[:5], y[:5], sigma=2, alpha=0.1))
 
 
 def test_the_scales_are_scikit_learns(data):
@@ -176,18 +180,18 @@ def test_cross_validation_takes_the_least_held_out_error(data):
     folds = PredefinedSplit(stream(draw_seed(0), "penalty folds").permutation(80) % 10)
     grid = np.abs((y - y.mean()) @ X).max() / 80 * (1 + 1e-6) * np.geomspace(1, 1e-3, 50)
     peer = LassoCV(alphas=grid, cv=folds, tol=1e-12).fit(X, y)
-    table = selective.polyhedral(X, y, penalty="cv", intercept=True, rng=0)
+    table = selective.polyhedral(X, y, penalty="cv", intercept=True, rng=0, alpha=0.1)
     assert_allclose(table.lasso[1:], peer.coef_[peer.coef_ != 0], atol=1e-8)
 
 
 def test_scheffe_and_splitting_have_their_textbook_lengths(data):
     X, y = data
     sigma = np.sqrt(np.linalg.lstsq(X, y)[1][0] / 74)
-    table = selective.scheffe(X, y)
+    table = selective.scheffe(X, y, alpha=0.1)
     sd = sigma * np.linalg.norm(np.linalg.pinv(X[:, table.variable]), axis=1)
     assert_allclose(table.upper - table.estimate, sd * np.sqrt(6 * stats.f.isf(0.1, 6, 74)))
     assert_allclose(table.p_two_sided, stats.f.sf((table.estimate / sd) ** 2 / 6, 6, 74))
-    table = selective.data_splitting(X, y, selection_share=0.25, sigma=2, rng=0)
+    table = selective.data_splitting(X, y, selection_share=0.25, sigma=2, rng=0, alpha=0.1)
     held = table.attrs["held_out"]
     contrasts = np.linalg.pinv(X[held][:, table.variable])
     assert len(held) == 60
@@ -202,10 +206,10 @@ def test_a_newton_step_that_falls_short_is_flagged(name):
     X, noise = rng.standard_normal((500, 10)), rng.logistic(size=500)
     weak, strong = (size * X[:, :5].sum(axis=1) > noise for size in (0.2, 1.5))
     options = {"family": "logistic", "penalty": 1.0}
-    assert len(FUNCTIONS[name](X, weak, **options))
-    assert len(FUNCTIONS["chosen_target"](X, strong, **options))
+    assert len(FUNCTIONS[name](X, weak, **options, alpha=0.1))
+    assert len(FUNCTIONS["chosen_target"](X, strong, **options, alpha=0.1))
     with pytest.warns(UserWarning, match="undercover; use chosen_target") as caught:
-        FUNCTIONS[name](X, strong, **options)
+        FUNCTIONS[name](X, strong, **options, alpha=0.1)
     assert caught[0].filename == __file__
 
 

@@ -57,7 +57,7 @@ def test_the_small_problems_path_gives_the_array_functions_numbers():
         data = sparse_linear(rng, rng).data
         freeze(data)
         answer = entries.conditional(data, 0.1, 0, **KNOWN)
-        table = selective.polyhedral(data.X, data.y, sigma=1)
+        table = selective.polyhedral(data.X, data.y, sigma=1, alpha=0.1)
         found = answer.target.arguments[0], answer.lower, answer.upper, answer.estimate, answer.se
         assert np.array_equal(found, table[["variable", "lower", "upper", "estimate", "sd"]].T)
 

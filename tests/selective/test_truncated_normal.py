@@ -65,7 +65,7 @@ def test_the_lemma_gives_the_winner_the_runner_up_as_its_limit():
     z = np.array([2.5, 1.9, -0.3])
     A = [[-1, 1, 0], [-1, 0, 1]]
     row = selective.polyhedral_lemma(
-        z, A, [0, 0], estimate=[2.5], variance=[1], cross_covariance=[1, 0, 0]
+        z, A, [0, 0], estimate=[2.5], variance=[1], cross_covariance=[1, 0, 0], alpha=0.1
     ).iloc[0]
     np.testing.assert_allclose(row.truncation, [(1.9, INF)])
     np.testing.assert_allclose(row.p_one_sided, float(mp.ncdf(-2.5) / mp.ncdf(-1.9)))
@@ -84,14 +84,14 @@ def test_the_lemma_gives_the_winner_the_runner_up_as_its_limit():
 def test_the_lemma_names_what_is_wrong(change, message):
     given = {"D": [1], "A": [[1]], "b": [2], "estimate": [1], "variance": [1]}
     with pytest.raises(ValueError, match=message):
-        selective.polyhedral_lemma(**given | {"cross_covariance": [1]} | change)
+        selective.polyhedral_lemma(**given | {"cross_covariance": [1]} | change, alpha=0.1)
 
 
 def test_only_one_sided_truncation_explodes_at_the_threshold():
     z = [2 + 1e-6, 2, -3, 0.5]
-    one, two = (selective.file_drawer(z, threshold=2, sides=sides) for sides in (1, 2))
+    one, two = (selective.file_drawer(z, threshold=2, sides=sides, alpha=0.1) for sides in (1, 2))
     assert one.variable.tolist() == [0] and two.variable.tolist() == [0, 2]
     np.testing.assert_allclose(one.lower, np.log(0.05) / 1e-6, rtol=1e-5)
     assert (two.upper - two.lower < 5).all()
     np.testing.assert_allclose(two.p_two_sided[1], float(mp.ncdf(-3) / mp.ncdf(-2)))
-    assert selective.file_drawer(np.zeros(3, int)).empty
+    assert selective.file_drawer(np.zeros(3, int), alpha=0.1).empty

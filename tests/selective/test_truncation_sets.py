@@ -32,7 +32,7 @@ def problem(rng, family, n=60, p=7):
 def table_of(name, X, y, weights, family="gaussian", sigma=1.0):
     noise = {} if name == "pairs" else {"sigma": sigma}
     options = {"penalty": 1, "penalty_scale": "sum", "weights": weights, "family": family}
-    return getattr(selective, name)(X, y, **options, **noise)
+    return getattr(selective, name)(X, y, alpha=0.1, **options, **noise)
 
 
 def as_least_squares(X, y, weights, family):
@@ -99,7 +99,9 @@ def test_a_chosen_target_is_truncated_to_where_the_event_holds(link):
         X, y, weights = problem(rng, family, n=120)
         options = {"penalty": 1, "penalty_scale": "sum", "weights": weights, "family": family}
         sigma = 1.0 if link == "identity" else None
-        table = selective.chosen_target(X, y, neighbours, link=link, sigma=sigma, **options)
+        table = selective.chosen_target(
+            X, y, neighbours, link=link, sigma=sigma, **options, alpha=0.1
+        )
         Z, z = as_least_squares(X, y, weights, family)
         chosen = X[:, table.variable]
         if link == "identity":
@@ -139,7 +141,7 @@ def test_the_lemma_on_the_written_out_polyhedron_agrees():
     b = np.r_[-np.sign(pull) * (refit @ refit.T @ pull), room - shift, room + shift]
     eta = np.linalg.pinv(X)[active].T
     general = selective.polyhedral_lemma(
-        y, A, b, estimate=y @ eta, variance=(eta**2).sum(axis=0), cross_covariance=eta
+        y, A, b, estimate=y @ eta, variance=(eta**2).sum(axis=0), cross_covariance=eta, alpha=0.1
     )
     assert_allclose(general[["lower", "upper"]], table[["lower", "upper"]], rtol=1e-7)
 
@@ -190,7 +192,9 @@ def test_flipping_permuting_and_rescaling(name, family):
 def test_the_bootstrap_is_the_lemma_on_resampled_refits(family):
     X, y, weights = problem(np.random.default_rng(10), family, n=100)
     options = {"penalty": 1.5, "penalty_scale": "sum", "weights": weights, "family": family}
-    table = selective.pairs(X, y, covariance="bootstrap", resamples=200, rng=0, **options)
+    table = selective.pairs(
+        X, y, covariance="bootstrap", resamples=200, rng=0, **options, alpha=0.1
+    )
     X, y = as_least_squares(X, y, 1.5 * weights, family)
     coef, score, active, *_ = solve(X, y, 1.5 * weights)
     others, draws = np.delete(np.arange(7), active), []
@@ -210,6 +214,7 @@ def test_the_bootstrap_is_the_lemma_on_resampled_refits(family):
         estimate=table.estimate,
         variance=cross.diagonal(),
         cross_covariance=cross,
+        alpha=0.1,
     )
     assert_allclose(np.vstack(table.truncation), np.vstack(brute.truncation), rtol=1e-7)
     assert_allclose(table[["sd", "lower", "upper"]], brute[["sd", "lower", "upper"]], rtol=1e-7)
@@ -233,7 +238,7 @@ def test_resamples_that_miss_a_rare_category_are_left_out():
     rng, rows = np.random.default_rng(21), np.arange(60)
     X = np.c_[rng.standard_normal(60), rows < 3]
     y = X @ [1, 8] + rng.standard_normal(60)
-    table = selective.pairs(X, y, covariance="bootstrap", resamples=200, rng=0)
+    table = selective.pairs(X, y, covariance="bootstrap", resamples=200, rng=0, alpha=0.1)
     resamples = stream(draw_seed(0), "bootstrap").integers(60, size=(200, 60))
     refits = [np.linalg.lstsq(X[drawn], y[drawn])[0] for drawn in resamples if drawn.min() < 3]
     assert len(refits) < 200

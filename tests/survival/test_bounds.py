@@ -108,8 +108,10 @@ def test_c0_is_chosen_without_the_calibration_and_test_rows(options):
     for seed in range(1, 6):
         *other, X_test = sample(seed, n=600)
         mixed = [np.concatenate([a[:300], b[300:]]) for a, b in zip(first, other, strict=False)]
-        found = survival_bounds(*mixed, X_test, train=np.arange(300), rng=0, **options)
-        fixed = survival_bounds(*mixed, X_test, c0=found.c0, train=np.arange(300), **options)
+        found = survival_bounds(*mixed, X_test, train=np.arange(300), rng=0, **options, alpha=0.1)
+        fixed = survival_bounds(
+            *mixed, X_test, c0=found.c0, train=np.arange(300), **options, alpha=0.1
+        )
         assert np.array_equal(found.lower, fixed.lower)
         chosen.add(found.c0)
     assert len(chosen) == 1
@@ -123,6 +125,7 @@ def test_c0_is_neither_too_low_to_tell_nor_too_high_to_calibrate(learner):
         follow_up=follow_up,
         survival_learner=learner,
         rng=0,
+        alpha=0.1,
     )
     assert found.c0 == 2
 
@@ -132,8 +135,8 @@ def test_a_candidate_whose_weights_cannot_be_estimated_is_passed_over():
     X[:, 1] = (censoring < 0.1) + np.random.default_rng(0).random(400) / 2
     options = {"censoring_learner": Logistic(shrink=False), "rng": 0}
     with pytest.raises(ValueError, match="separate the two classes"):
-        survival_bounds(X, time, censoring, X_test, c0=0.1, **options)
-    assert survival_bounds(X, time, censoring, X_test, c0=[0.1, 2], **options).c0 == 2
+        survival_bounds(X, time, censoring, X_test, c0=0.1, **options, alpha=0.1)
+    assert survival_bounds(X, time, censoring, X_test, c0=[0.1, 2], **options, alpha=0.1).c0 == 2
 
 
 def test_any_model_of_censored_times_can_be_the_learner():
@@ -152,6 +155,7 @@ def test_any_model_of_censored_times_can_be_the_learner():
         follow_up=follow_up,
         survival_learner=ExponentialModel(),
         train=np.arange(70),
+        alpha=0.1,
     )
     expected = bounds_by_definition(
         *(X[70:], time[70:], censoring[70:], X_test),
@@ -168,7 +172,7 @@ def test_a_bound_needs_enough_followed_rows(followed, informative):
     X, time = np.zeros((30, 1)), np.ones(30)
     censoring = np.where(np.arange(30) < 10 + followed, 3.0, 1.0)
     found = survival_bounds(
-        X, time, censoring, X[:1], c0=2, follow_up=lambda X, c0: 0.5, train=np.arange(10)
+        X, time, censoring, X[:1], c0=2, follow_up=lambda X, c0: 0.5, train=np.arange(10), alpha=0.1
     )
     assert found.lower == pytest.approx([1.0 if informative else 0.0])
     assert found.contains([1.0]).all()
@@ -177,7 +181,14 @@ def test_a_bound_needs_enough_followed_rows(followed, informative):
 def test_a_point_that_is_never_followed_gets_no_bound():
     X, time, censoring, _ = sample(2)
     found = survival_bounds(
-        X, time, censoring, [[0, 0], [0, 99]], c0=1, follow_up=lambda X, c0: X[:, 1] < 99, rng=0
+        X,
+        time,
+        censoring,
+        [[0, 0], [0, 99]],
+        c0=1,
+        follow_up=lambda X, c0: X[:, 1] < 99,
+        rng=0,
+        alpha=0.1,
     )
     assert found.lower[0] > 0
     assert found.lower[1] == 0
@@ -185,17 +196,17 @@ def test_a_point_that_is_never_followed_gets_no_bound():
 
 def test_if_nobody_dies_the_bound_is_the_end_of_follow_up():
     X, _, _, X_test = sample(3)
-    found = survival_bounds(X, np.full(160, 5), np.full(160, 5), X_test, rng=0)
+    found = survival_bounds(X, np.full(160, 5), np.full(160, 5), X_test, rng=0, alpha=0.1)
     assert found.lower == pytest.approx(5)
     assert found.contains(np.full(12, 5)).all()
 
 
 def conformal(X, time, censoring, X_test):
-    return survival_bounds(X, time, censoring, X_test, rng=0).lower
+    return survival_bounds(X, time, censoring, X_test, rng=0, alpha=0.1).lower
 
 
 def naive(X, time, censoring, X_test):
-    return naive_survival_bounds(X, time, X_test, rng=0).lower
+    return naive_survival_bounds(X, time, X_test, rng=0, alpha=0.1).lower
 
 
 @pytest.mark.parametrize("bounds", [conformal, naive])

@@ -173,6 +173,7 @@ def test_nested_intervals_stay_infinite_where_overlap_fails(construction):
         construction=construction,
         propensity=rarely_treated_on_the_right,
         rng=0,
+        alpha=0.1,
     )
     assert (found.lower[1], found.upper[1]) == (-np.inf, np.inf)
     assert np.isfinite(found.lengths()[0]) == (construction == "nested_inexact")
@@ -222,7 +223,7 @@ class TestDegenerateInput:
         treated = np.arange(400) % 2
         value = 0.0 if function is not counterfactual_intervals else 0.1
         y = np.full(400, value) + (function is not with_outcomes_seen) * 0.7 * treated
-        sets = function(np.ones((400, 2)), treated, y, np.ones((2, 2)), rng=0, **learner)
+        sets = function(np.ones((400, 2)), treated, y, np.ones((2, 2)), rng=0, **learner, alpha=0.1)
         assert sets.contains(np.full(2, y[1])).all()
         assert sets.lengths() == pytest.approx(0, abs=1e-12)
 
