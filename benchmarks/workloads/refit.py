@@ -100,10 +100,17 @@ def online_cp(name, **options):
     return baseline
 
 
-def nearly_the_same(replay, ends):
-    """The peer's ridge sets have two signed tails, so they match ours only roughly."""
-    lower, upper = replay.answer.lower, replay.answer.upper
-    assert (np.abs(ends - [lower, upper]) < 0.2 * (upper - lower)).all()
+def same_refits(replay, ends):
+    """The peer's sets have two signed tails and ours one absolute, from the same crossings."""
+    X, y, X_test = replay.data.X, replay.data.y, replay.data.X_test
+    inverse = np.linalg.inv(X.T @ X + np.eye(X.shape[1]))
+    coefficients, leverage = inverse @ X.T @ y, X_test @ inverse @ X.T
+    residuals, stretch = y - X @ coefficients, 1 + np.diag(X_test @ inverse @ X_test.T)
+    same_sign, opposite = residuals / (1 + leverage), -residuals / (1 - leverage)
+    theirs = np.sort(same_sign)[:, [4, 95]].T
+    lows, highs = np.sort(np.sort([same_sign, opposite], axis=0))
+    assert_allclose(ends, X_test @ coefficients + stretch * theirs, atol=1e-6)
+    same_ends(replay, X_test @ coefficients + stretch * [lows[:, 9], highs[:, 90]])
 
 
 def same_within_its_range(replay, ends):
@@ -149,7 +156,7 @@ WORKLOADS = [
         row("full", 100, 20, 100, {"use": "ridge", "intercept": False}),
         "online-cp",
         online_cp("ConformalRidgeRegressor", a=1.0),
-        nearly_the_same,
+        same_refits,
         times_faster=15,
     ),
     Workload(
