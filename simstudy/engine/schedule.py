@@ -80,6 +80,11 @@ class Schedule:
         members = [progress for progress in waiting if progress.todo[0].start == start]
         stop = min(p.todo[0].stop if p in members else p.todo[0].start for p in waiting)
         stop = start + self._size(design, stop - start, workers)
+        is_new = start == 0 and not any(self.store.parts(each.arm.key) for each in members)
+        if is_new and len(self._ready) > workers:
+            # With a design for every worker, a chunk and a file for the trial alone would cost
+            # more than the odd failing method does. Workers stop when their time is up.
+            stop = min(self.options.replications, FIRST_CHECKPOINT)
         for progress in members:
             rest = range(stop, progress.todo[0].stop)
             progress.todo[:1] = [rest] if rest else []
@@ -96,8 +101,8 @@ class Schedule:
         self.computed += (stop - chunk.start) * len(chunk.members)
         for progress in chunk.members:
             progress.running -= 1
-            if stop < chunk.stop:
-                progress.todo = _joined([*progress.todo, range(stop, chunk.stop)])
+            if rest := range(stop, min(chunk.stop, progress.goal)):
+                progress.todo = _joined([*progress.todo, rest])
             self._advance(progress)
 
     def _size(self, design: Design, available: int, workers: int) -> int:

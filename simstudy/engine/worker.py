@@ -26,6 +26,8 @@ PR_SET_PDEATHSIG = 1
 SETUP_CODE = ("<frozen importlib", f"numba{os.sep}core")
 
 _beat: Any = None
+# The collector need not walk the imported libraries again and again.
+_freeze_once = functools.cache(gc.freeze)
 
 
 def start(folder: Path, parent: int, memory_gb: float) -> None:
@@ -67,9 +69,7 @@ def _replicator(payload: bytes) -> Replicator:
         replicator = Replicator(unpacked(payload), _beat)
     except Exception as error:
         raise StudyError(f"cannot set up the study: {described(error).splitlines()[0]}") from None
-    # The collector need not walk the imported libraries again and again.
-    if gc.get_freeze_count() == 0:
-        gc.freeze()
+    _freeze_once()
     return replicator
 
 
@@ -80,6 +80,8 @@ def perform(task: Callable[..., Any], *arguments: Any, lost: Lost) -> Any:
 
 
 def run_chunk(payload: bytes, start: int, stop: int, seconds: float, *, lost: Lost) -> Outcome:
+    # Ending just after a crash keeps the next crash from costing this work again.
+    stop = max(lost)[0] + 1 if lost else stop
     return _replicator(payload).run(start, stop, seconds, lost)
 
 

@@ -298,3 +298,11 @@ def test_a_scenario_that_seeds_itself_is_noticed():
     results = simstudy.run(scenarios, fixed, replications=5, workers=1)
     assert list(results.warnings["row"]) == [0]
     assert "the same data twice" in results.warnings["message"].item()
+
+
+def test_in_a_large_sweep_only_the_cell_that_always_fails_is_skipped():
+    def picky(data, alpha):
+        return Intervals(np.nan if len(data) == 2 else -1.0, 1.0)
+
+    results = simstudy.run(normal, [picky, fixed], grid={"n": range(1, 7)}, replications=1500)
+    assert list(results.summary["replications"]) == [1500, 1500, 20] + [1500] * 9
