@@ -61,7 +61,8 @@ def rows() -> Iterator[tuple[str, str, str, bool]]:
     result = f"{one / two:.2f} x ({one:.1f} s, {two:.1f} s)"
     yield "two workers against one", result, "1.8 x", one / two >= 1.8
 
-    few, many = (measured(*STUDY, f"replications={count}").megabytes for count in (10**5, 10**6))
+    counts = "replications=100000", "replications=1000000"
+    few, many = (measured(*quick, count).megabytes for count in counts)
     result = f"{many / few:.2f} x ({few:.0f} MB, {many:.0f} MB)"
     yield "peak memory, a million replications against 100,000", result, "1.2 x", many <= 1.2 * few
     yield within("`reproduce`", 600, "reproduce", repeats=1)

@@ -132,7 +132,9 @@ def mean_lengths():
     lengths = []
     for seed in range(50):
         data = poisson_outliers(np.random.default_rng(seed)).data
-        run = functools.partial(quantile_conformal, data.X, data.y, data.X_test, rng=seed)
+        run = functools.partial(
+            quantile_conformal, data.X, data.y, data.X_test, alpha=ALPHA, rng=seed
+        )
         lengths.append([run().lengths(), run(quantile_learner=scikit_boosting()).lengths()])
     return np.mean(lengths, axis=(0, 2))
 
