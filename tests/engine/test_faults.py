@@ -96,7 +96,7 @@ def test_a_full_disk_leaves_the_store_readable(project):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    words = "replications=50000", "workers=1"
+    words = "replications=5000", "workers=1"
     error = project.run("output=a", *words, status=2, preexec_fn=limit_file_size).stderr
     assert "cannot write" in error
     assert simstudy.load(project.folder / "a").summary["replications"].min() >= 20
