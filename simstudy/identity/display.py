@@ -1,7 +1,6 @@
 """Parameter values as they appear in the summary and the resolved config."""
 
 import functools
-import inspect
 import re
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ def as_config(value: Any) -> Any:
         return [as_config(item) for item in value]
     if isinstance(value, functools.partial):
         return as_config(value.func)
-    if inspect.isroutine(value) or inspect.isclass(value):
+    if _is_named(value):
         return f"{value.__module__}.{value.__qualname__}"
     if isinstance(value, Path):
         return str(value)
@@ -37,10 +36,10 @@ def as_config(value: Any) -> Any:
 
 def displayed(value: Any) -> bool | int | float | str:
     """One cell of a table."""
-    if inspect.isroutine(value) or inspect.isclass(value):
-        return value.__name__.strip("<>")
     if isinstance(value, functools.partial):
         return _call(displayed(value.func), value.args, value.keywords)
+    if _is_named(value):
+        return value.__name__.strip("<>")
     if hasattr(value, "dist") and hasattr(value, "kwds"):
         return _call(value.dist.name, value.args, value.kwds)  # One of SciPy's frozen laws.
     plain = as_config(value)
@@ -49,6 +48,10 @@ def displayed(value: Any) -> bool | int | float | str:
     if isinstance(plain, list):
         return "[" + ", ".join(str(displayed(item)) for item in plain) + "]"
     return "null" if plain is None else plain
+
+
+def _is_named(value: Any) -> bool:
+    return callable(value) and hasattr(value, "__qualname__") and hasattr(value, "__module__")
 
 
 def _call(name: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> str:

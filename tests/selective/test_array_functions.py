@@ -158,7 +158,8 @@ def test_the_scales_are_scikit_learns(data):
         peer = Lasso(alpha=penalty, tol=1e-14).fit(X, y)
         assert_allclose(coefs, np.r_[peer.intercept_, peer.coef_], atol=1e-9)
     path = selective.lasso_path(X, y > 2, [0.2], penalty_scale="sklearn_c", family="logistic")
-    l1 = {"l1_ratio": 1} if LogisticRegression().penalty != "l2" else {"penalty": "l1"}
+    is_old = LogisticRegression().get_params().get("penalty") == "l2"
+    l1 = {"penalty": "l1"} if is_old else {"l1_ratio": 1}
     peer = LogisticRegression(C=0.2, solver="liblinear", fit_intercept=False, tol=1e-10, **l1)
     assert_allclose(path, peer.fit(X, y > 2).coef_, atol=1e-6)
     assert selective.convert_penalty(1.5, n=100, source="sqrt_n", to="glmnet") == 0.15
