@@ -66,7 +66,6 @@ class Schedule:
             options.replications - sum(map(len, store.missing(each.arm.key, options.replications)))
             for each in self.arms
         )
-        self.computed = 0
         for progress in self.arms:
             self._advance(progress)
 
@@ -98,7 +97,6 @@ class Schedule:
         design = chunk.members[0].arm.design
         self._seconds_each[design] = max(seconds, 1e-6) / (stop - chunk.start)
         self.done += (stop - chunk.start) * len(chunk.members)
-        self.computed += (stop - chunk.start) * len(chunk.members)
         for progress in chunk.members:
             progress.running -= 1
             if rest := range(stop, min(chunk.stop, progress.goal)):
