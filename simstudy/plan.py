@@ -4,6 +4,7 @@ import functools
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -94,11 +95,12 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`axes` names one key for each independent direction of the sweep."""
+    """`axes` has a key for each direction of the sweep, and `inputs` each input file's digest."""
 
     rows: list[Row]
     axes: list[str]
     sources: dict[str, Source]
+    inputs: dict[Path, str]
     config: dict[str, Any]
     about: dict[str, dict[str, dict[str, str]]]
 

@@ -57,7 +57,14 @@ def make_plan(request: Request, registry: Registry) -> Plan:
         "methods": {label: about_of(entry) for label, entry in request.methods.items()},
     }
     config = _resolved_config(request, cells[0])
-    return Plan(list(rows.values()), [axis[0] for axis in axes], factory.sources, config, about)
+    return Plan(
+        list(rows.values()),
+        [axis[0] for axis in axes],
+        factory.sources,
+        factory.inputs,
+        config,
+        about,
+    )
 
 
 class _Planner:

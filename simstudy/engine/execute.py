@@ -13,6 +13,7 @@ from simstudy.engine.pools import Pool
 from simstudy.engine.replicate import Outcome
 from simstudy.engine.schedule import CHUNK_SECONDS, Chunk, Schedule
 from simstudy.errors import StudyError
+from simstudy.identity.values import content_of
 from simstudy.plan import Arm, Plan
 
 CHECKS_PER_TASK, BYTES_PER_TASK = 50, 2**22
@@ -66,6 +67,15 @@ class Dispatcher:
             worker.run_chunk, payload, chunk.start, chunk.stop, 2 * CHUNK_SECONDS
         )
 
+    def _refuse_changed_inputs(self) -> None:
+        """A worker that read a file now would mix its new content with the old."""
+        for path, content in self.plan.inputs.items():
+            if not path.is_file() or content_of(path) != content:
+                raise StudyError(
+                    f"{path} changed during the run. What is stored is from its earlier content; "
+                    "restore that to resume, or use recompute=all"
+                )
+
     def carry_out(self, schedule: Schedule, report: Callable[[int, int], None]) -> None:
         running: dict[Future[Outcome], Chunk] = {}
         while True:
@@ -78,6 +88,7 @@ class Dispatcher:
                 return
             for future in wait(running, CHUNK_SECONDS, FIRST_COMPLETED).done:
                 chunk, outcome = running.pop(future), future.result()
+                self._refuse_changed_inputs()
                 _store(schedule, chunk, outcome)
                 schedule.complete(chunk, outcome.stop, outcome.seconds)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from simstudy.identity.display import displayed
 from simstudy.identity.modules import Modules, digest
-from simstudy.identity.values import Fingerprint
+from simstudy.identity.values import Fingerprint, content_of
 from simstudy.plan import Arm, Call, Design, Part
 
 Facts = dict[str, str]
@@ -18,6 +18,7 @@ class ArmFactory:
     def __init__(self) -> None:
         self._modules = Modules()
         self.sources = self._modules.sources
+        self.inputs: dict[Path, str] = {}
         self._designs: dict[str, Design] = {}
         self._arms: dict[str, Arm] = {}
         self._objects: dict[int, tuple[Any, str, Facts]] = {}
@@ -47,6 +48,8 @@ class ArmFactory:
             # A scenario's input file counts whether or not its parameter is annotated as a path.
             if role == "scenario" and isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113
                 value = Path(value)
+            if isinstance(value, Path) and value.is_file():
+                self.inputs[value] = content_of(value)
             parameters[key], facts = self.fingerprint(value)
             facts = {
                 f"{name} ({key})" if name.startswith("the content of") else name: fact

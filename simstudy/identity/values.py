@@ -54,7 +54,7 @@ class Fingerprint:
 
     def folder(self, path: Path) -> str:
         files = sorted(file for file in path.rglob("*") if file.is_file())
-        listing = [f"{file.relative_to(path)} {_content(file)}" for file in files]
+        listing = [f"{file.relative_to(path)} {content_of(file)}" for file in files]
         return self._input(path, digest("\n".join(listing).encode()))
 
     def _input(self, path: Path, content: str) -> str:
@@ -78,7 +78,7 @@ class Fingerprint:
         if value is GLOBAL_GENERATOR or value is PYTHON_GENERATOR:
             return "a global generator"
         if isinstance(value, Path):
-            return self._input(value, _content(value)) if value.is_file() else str(value)
+            return self._input(value, content_of(value)) if value.is_file() else str(value)
         if isinstance(value, types.ModuleType):
             self.facts |= self.modules.facts(value.__name__)
             return value.__name__
@@ -165,7 +165,7 @@ def _importable_from(value: Any) -> str | None:
     return module if found is value or (module == "builtins" and isinstance(value, type)) else None
 
 
-def _content(path: Path) -> str:
+def content_of(path: Path) -> str:
     return _file_digest(path, path.stat().st_mtime_ns, path.stat().st_size)
 
 

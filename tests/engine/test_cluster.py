@@ -17,6 +17,8 @@ from pathlib import Path
 import simstudy
 
 def from_file(rng, path: Path):
+    # Beside the project's own copy lies conf/, and the run on the cluster must not read that one.
+    assert (path.parent / "conf").exists() == (Path.cwd() / "conf").exists()
     mean = float(path.read_text())
     return simstudy.Draw(mean + rng.standard_normal(10), mean, known={"sigma": 1.0})
 """
@@ -77,7 +79,7 @@ def test_a_cluster_that_loses_a_worker_and_the_project_files_gives_the_local_sum
     remote = "output=remote", "runner=dask", f"runner.address={address}", "pause=0.003"
     process = project.start("run", "study=demo", *words, *remote)
     project.wait_for_parts("remote", 6)
-    for name in ("filed.py", "methods.py", "helper.py", "noisy.py", "crashing.py", "mean.txt"):
+    for name in ("filed.py", "methods.py", "helper.py", "noisy.py", "crashing.py"):
         (project.folder / name).unlink()
     assert process.poll() is None
     kill_tree(workers[0])

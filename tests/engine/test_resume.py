@@ -192,3 +192,21 @@ def test_a_generator_in_a_helper_module_is_refused(project):
         "import simstudy, source\ndef normal(rng): return simstudy.Draw(source.noise(), 0)",
     )
     assert "source.RNG" in project.run("methods=[noisy]", status=2).stderr
+
+
+def test_an_input_edited_during_a_run_stops_it_before_anything_mixes(project):
+    scenario = """
+        import simstudy
+        from pathlib import Path
+
+        def normal(rng, path: Path):
+            return simstudy.Draw(rng.random(2), float(path.read_text()), known={"sigma": 1.0})
+    """
+    project.write("scenarios.py", scenario)
+    project.write("truth.txt", "1")
+    words = "methods=[z]", "scenario.path=truth.txt", "pause=0.01", "replications=3000", "output=a"
+    process = project.start("run", "study=demo", *words)
+    project.wait_for_parts("a", 1)
+    project.write("truth.txt", "22")
+    assert "truth.txt changed during the run" in process.communicate(timeout=240)[1]
+    assert set(simstudy.load(project.folder / "a").intervals(0)["truth"]) == {1}
