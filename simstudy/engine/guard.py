@@ -1,7 +1,6 @@
 """One worker process, watched so that a crash or a hang costs one method one replication."""
 
 import concurrent.futures
-import functools
 import os
 import re
 import tempfile
@@ -32,6 +31,9 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in THREADS} | {
 # These come from outside, so the replication is blamed only if it happens there again.
 OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")
 POLL_SECONDS = 0.05
+
+# Taken for good by the first guard to see its worker compile; several may at the same moment.
+_not_yet_said = threading.Lock()
 
 
 class Guard:
@@ -114,8 +116,9 @@ class Guard:
         return executor
 
 
-@functools.cache
 def _say_compiling(*, cached: bool) -> None:
+    if not _not_yet_said.acquire(blocking=False):
+        return
     later = (
         "Later runs reuse it" if cached else "To keep it, set NUMBA_CACHE_DIR to a writable folder"
     )
