@@ -6,8 +6,8 @@ import numpy as np
 from annotated_types import Interval
 from numpy.random import Generator
 
-from simstudy.arrays import FloatArray
-from simstudy.draw import Draw
+from simstudy.contracts.draw import Draw
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Positive, Size
 
 from .laws import LocationScale, NoiseName, noise_law

@@ -7,8 +7,8 @@ import numpy as np
 from annotated_types import Interval
 from numpy.random import Generator
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.compiled import compiled
 
 Design = Literal["independent", "ar1", "equicorrelated"]
 Correlation = Annotated[float, Interval(gt=-1, lt=1)]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.data.functional import Curves
-from simstudy.draw import Draw
+from simstudy.contracts.data import Curves
+from simstudy.contracts.draw import Draw
 from simstudy.parameters import Probability, Size
 
 

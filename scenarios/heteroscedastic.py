@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
 
-from simstudy.arrays import FloatArray
-from simstudy.compiled import compiled
-from simstudy.draw import Draw
+from simstudy.contracts.draw import Draw
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.compiled import compiled
 from simstudy.parameters import Positive, Size
-from simstudy.sharing import shared
 
 from .laws import LocationScale, NoiseName, noise_law
 from .prediction import along_x, prediction_draw, uniform_features

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from simstudy.arrays import FloatArray
+from simstudy.numerics.arrays import FloatArray
 
 NoiseName = Literal["normal", "t", "cauchy", "laplace", "exponential"]
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.answers.outcomes import Outcomes
-from simstudy.arrays import FloatArray
-from simstudy.data.regression import Prediction
-from simstudy.draw import Draw
+from simstudy.contracts.data import Prediction
+from simstudy.contracts.draw import Draw
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Positive, Size
 
 from .laws import LocationScale

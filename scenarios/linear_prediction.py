@@ -4,8 +4,8 @@ import math
 
 from numpy.random import Generator
 
-from simstudy.arrays import FloatArray
-from simstudy.draw import Draw
+from simstudy.contracts.draw import Draw
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import NonNegative, Positive, Size
 
 from .laws import LocationScale, NoiseName, noise_law

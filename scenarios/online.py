@@ -8,9 +8,9 @@ from numpy.random import Generator
 from scipy.special import log_ndtr, ndtri_exp
 
 from simstudy.answers.outcomes import Groups, Outcomes
-from simstudy.arrays import FloatArray
-from simstudy.data.online import Stream
-from simstudy.draw import Draw
+from simstudy.contracts.data import Stream
+from simstudy.contracts.draw import Draw
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Size
 
 Shift = Literal["stationary", "drifting", "jumping", "noise"]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.data.outliers import Screening
-from simstudy.draw import Draw
+from simstudy.contracts.data import Screening
+from simstudy.contracts.draw import Draw
 from simstudy.parameters import Positive, Probability, Size
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.answers.outcomes import Outcomes
-from simstudy.draw import Draw
+from simstudy.contracts.draw import Draw
 from simstudy.parameters import Size
 
 from .laws import Exponential, LocationScale

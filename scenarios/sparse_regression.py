@@ -8,9 +8,8 @@ from annotated_types import Gt, Interval
 from numpy.random import Generator
 from scipy.special import logit
 
-from simstudy.data.regression import Regression
-from simstudy.data.selective import ZScores
-from simstudy.draw import Draw
+from simstudy.contracts.data import Regression, ZScores
+from simstudy.contracts.draw import Draw
 from simstudy.parameters import Count, NonNegative, Positive, Proportion, Size
 
 from .designs import Correlation, Design, gaussian_design

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.glm import Link, fit_glm
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.glm import Link, fit_glm
 
 from .designs import Design, design_covariance
 

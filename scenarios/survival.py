@@ -10,9 +10,9 @@ from annotated_types import Interval
 from numpy.random import Generator
 
 from simstudy.answers.outcomes import Groups, Outcomes
-from simstudy.arrays import FloatArray
-from simstudy.data.survival import Censored
-from simstudy.draw import Draw
+from simstudy.contracts.data import Censored
+from simstudy.contracts.draw import Draw
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import MAX_SIZE, Positive, Size
 
 from .laws import LocationScale

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.data.regression import Prediction
-from simstudy.draw import Draw
+from simstudy.contracts.data import Prediction
+from simstudy.contracts.draw import Draw
 from simstudy.errors import StudyError
+from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.parameters import Count, Size
 
 from .prediction import no_shift

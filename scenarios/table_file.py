@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
 from simstudy.errors import StudyError, unknown
+from simstudy.numerics.arrays import FloatArray
 
 DecimalMark = Literal["point", "comma"]
 

@@ -11,9 +11,9 @@ from numpy.random import Generator
 from scipy.special import expit, ndtr
 
 from simstudy.answers.outcomes import Groups, Outcomes
-from simstudy.arrays import FloatArray
-from simstudy.data.treatment import Observational, Population, SeenOutcomes
-from simstudy.draw import Draw
+from simstudy.contracts.data import Observational, Population, SeenOutcomes
+from simstudy.contracts.draw import Draw
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import MAX_SIZE, Size
 
 from .designs import Correlation, gaussian_design

@@ -9,10 +9,10 @@ import numpy as np
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import MAX_CELLS, Sweep
 from simstudy.config.registry import Registry
+from simstudy.engine.progress import note
 from simstudy.engine.session import open_session
 from simstudy.errors import StudyError
-from simstudy.presentation import problem_lines
-from simstudy.progress import note
+from simstudy.report.problems import problem_lines
 
 if TYPE_CHECKING:
     from simstudy.results import Results

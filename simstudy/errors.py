@@ -9,6 +9,14 @@ class StudyError(ValueError):
     """A study cannot be planned, run or opened as asked."""
 
 
+def require_known(kind: str, *names: object, among: Iterable[str]) -> None:
+    """Refuse each of `names` that is not one of the choices."""
+    choices = list(among)
+    for name in names:
+        if name not in choices:
+            raise unknown(kind, name, choices)
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> StudyError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = sorted(set(valid))

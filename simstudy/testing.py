@@ -5,7 +5,7 @@ from typing import Any
 from simstudy.analysis.audit import describe, evidence
 from simstudy.analysis.verdicts import FALSE_ALARM, guarantee_verdict, pivot_verdict
 from simstudy.api import Choice, run
-from simstudy.arrays import as_level
+from simstudy.numerics.arrays import as_level
 
 __tracebackhide__ = True
 

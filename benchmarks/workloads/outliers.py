@@ -4,9 +4,9 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from benchmarks.workload import Workload
+from simstudy.contracts.streams import integer_seed
 from simstudy.methods.conformal.splitting import random_split
 from simstudy.methods.outliers.detectors import as_detector
-from simstudy.streams import integer_seed
 
 RNG = np.random.Generator(np.random.SFC64(0))
 

@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import FloatArray, as_level, as_vector
-from simstudy.data.regression import Prediction
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.data import Prediction
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.contracts.sharing import count, shared
+from simstudy.numerics.arrays import FloatArray, as_level, as_vector
 from simstudy.parameters import ALPHA
-from simstudy.sharing import count, shared
 
 from ..learners.base import LearnerLike, Regressor, finite, fit, predict
 from ..learners.linear import centred, scaled_svd

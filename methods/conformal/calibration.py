@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import FloatArray
-from simstudy.guarantee import Guarantee
-from simstudy.streams import integer_seed
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.contracts.streams import integer_seed
+from simstudy.numerics.arrays import FloatArray
 
 from .ranks import (
     effective_sample_size,

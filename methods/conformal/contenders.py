@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import BoolArray, FloatArray, IntArray
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
 Index = IntArray | slice
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from simstudy.answers.sets import Gaps
-from simstudy.arrays import FloatArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.compiled import compiled
 
 # Two residuals whose slopes differ by less than this are parallel. Otherwise rounding would make
 # tied residuals cross somewhere far out, and bound a set that is not bounded.

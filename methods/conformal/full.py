@@ -7,8 +7,8 @@ import numpy as np
 from annotated_types import Interval
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import FloatArray
-from simstudy.data.regression import Prediction
+from simstudy.contracts.data import Prediction
+from simstudy.numerics.arrays import FloatArray
 
 from ..learners.base import (
     Classifier,

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.answers.sets import Gaps
-from simstudy.arrays import BoolArray, FloatArray
-from simstudy.data.regression import Prediction
-from simstudy.sharing import shared
+from simstudy.contracts.data import Prediction
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import BoolArray, FloatArray
 
 from ..lasso.line import follow_line
 from ..learners.base import predict

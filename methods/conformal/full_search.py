@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.data.regression import Prediction
-from simstudy.sharing import shared
-from simstudy.streams import stream
+from simstudy.contracts.data import Prediction
+from simstudy.contracts.sharing import shared
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray
 
 from ..learners.base import Learner, finite, fit_any, predict
 from .crossings import join

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from simstudy.arrays import BoolArray, FloatArray
-from simstudy.sharing import count, shared
+from simstudy.contracts.sharing import count, shared
+from simstudy.numerics.arrays import BoolArray, FloatArray
 
 from ..learners.base import Learner, finite, require_finite
 from ..learners.lasso import centred_if

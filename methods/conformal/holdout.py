@@ -1,6 +1,6 @@
 """Split conformal prediction with any score, with or without weights, and its registry entries."""
 
-from simstudy.data.regression import Prediction
+from simstudy.contracts.data import Prediction
 from simstudy.parameters import Positive, Proportion
 
 from ..learners.base import Classifier, QuantileRegressor, Regressor

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray, as_level, as_matrix, as_vector
+from simstudy.numerics.arrays import FloatArray, as_level, as_matrix, as_vector
 from simstudy.parameters import ALPHA
 
 from ..learners.base import LearnerLike

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import IntArray, as_level, as_matrix, as_vector
-from simstudy.data.regression import Prediction
+from simstudy.contracts.data import Prediction
+from simstudy.numerics.arrays import IntArray, as_level, as_matrix, as_vector
 
 from .splitting import Split, random_split
 

@@ -9,11 +9,11 @@ import numpy as np
 from annotated_types import Ge
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.data.regression import Prediction
-from simstudy.guarantee import Guarantee
-from simstudy.sharing import shared
-from simstudy.streams import stream
+from simstudy.contracts.data import Prediction
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.contracts.sharing import shared
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray, IntArray
 
 from ..learners.base import LearnerLike, Regressor, as_learner, fit, predict
 from .contenders import EVERY, Rank, blocks, contests

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.sharing import shared
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray, IntArray
 
 from ..learners.base import Learner, Model, finite, fit_any
 from .contenders import Index, blocks, norms

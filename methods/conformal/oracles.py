@@ -9,12 +9,12 @@ from numpy.random import Generator
 
 from simstudy.answers.outcomes import Law
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import FloatArray
-from simstudy.data.regression import Prediction
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.data import Prediction
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.contracts.sharing import shared
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Proportion, Size
-from simstudy.sharing import shared
-from simstudy.streams import stream
 
 from ..learners.base import Model, Regressor, fit, predict
 from .holdout import LEARNER, TRAIN_SHARE, split

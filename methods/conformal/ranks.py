@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.numerics.arrays import FloatArray
 
 EPSILON = float(np.finfo(np.float64).eps)
 

@@ -5,8 +5,8 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import FloatArray, IntArray, as_level, as_vector
-from simstudy.data.regression import Prediction
+from simstudy.contracts.data import Prediction
+from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_vector
 from simstudy.parameters import ALPHA
 
 from ..learners.base import LearnerLike, as_learner

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.sharing import shared
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray
 
 from ..learners.base import LearnerLike, Model, fit, predict
 from ..learners.quantiles import fit_quantiles

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray, as_vector
+from simstudy.numerics.arrays import FloatArray, as_vector
 
 from ..learners.base import LearnerLike
 from ..learners.classifiers import fit_classifier, predict_odds

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.sharing import shared
-from simstudy.streams import stream
+from simstudy.contracts.sharing import shared
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray, IntArray
 
 
 class Split(NamedTuple):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray, IntArray, as_vector
-from simstudy.data.regression import Prediction
-from simstudy.sharing import shared
-from simstudy.streams import stream
+from simstudy.contracts.data import Prediction
+from simstudy.contracts.sharing import shared
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray, IntArray, as_vector
 
 from ..learners.base import Learner, LearnerLike, as_learner
 from ..learners.classifiers import Logistic, fit_classifier, predict_odds

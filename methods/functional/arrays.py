@@ -8,8 +8,8 @@ curves that calibrate it. Nothing is promised between the grid points.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import as_level, as_matrix, as_vector
-from simstudy.data.functional import Curves
+from simstudy.contracts.data import Curves
+from simstudy.numerics.arrays import as_level, as_matrix, as_vector
 
 from ..conformal.holdout import TRAIN_SHARE
 from ..conformal.splitting import draw_seed

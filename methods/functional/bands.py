@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.answers.bands import Bands
-from simstudy.arrays import BoolArray, FloatArray, as_matrix
-from simstudy.data.functional import Curves
+from simstudy.contracts.data import Curves
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import BoolArray, FloatArray, as_matrix
 from simstudy.parameters import Proportion
-from simstudy.sharing import shared
 
 from ..conformal.calibration import pivot_point, smoothed_p_value
 from ..conformal.holdout import TRAIN_SHARE

@@ -9,8 +9,8 @@ from typing import cast
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.compiled import compiled, compiled_sums
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.compiled import compiled, compiled_sums
 
 # A column is taken to lie in the span of others when they leave this share of its sum of squares.
 COLLINEAR = 1e-12

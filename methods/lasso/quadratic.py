@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.compiled import compiled
 
 from .linear import enter, index, leave, solve
 

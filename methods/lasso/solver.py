@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.compiled import compiled, compiled_sums
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.compiled import compiled, compiled_sums
 
 from .linear import cross_product, dot, index
 from .quadratic import NEARLY_COLLINEAR, minimise

@@ -9,9 +9,9 @@ import numpy as np
 from annotated_types import Predicate
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray
-from simstudy.sharing import count, shared
-from simstudy.streams import integer_seed
+from simstudy.contracts.sharing import count, shared
+from simstudy.contracts.streams import integer_seed
+from simstudy.numerics.arrays import FloatArray
 
 Task = Literal["regressor", "classifier", "quantile regressor", "outlier detector"]
 

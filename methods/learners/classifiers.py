@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from simstudy.arrays import FloatArray
-from simstudy.glm import fit_glm
+from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.glm import fit_glm
 
 from .base import Learner, LearnerLike, Model, as_learner, fit_any, predict, require_finite
 from .linear import LinearModel, centred, scaled_svd

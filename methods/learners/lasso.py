@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
+from simstudy.contracts.sharing import freeze
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Positive
-from simstudy.sharing import freeze
 
 from ..lasso.solver import solve_lasso
 from .base import Learner

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
-from simstudy.arrays import FloatArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.compiled import compiled
 from simstudy.parameters import NonNegative
 
 from .base import Learner, require_finite

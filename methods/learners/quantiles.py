@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Interval
 
-from simstudy.arrays import FloatArray
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Positive, Size
-from simstudy.sharing import shared
 
 from .base import Learner, LearnerLike, Model, as_learner, finite, fit_any, predict, require_finite
 from .linear import LinearModel, centred

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
-from simstudy.arrays import FloatArray
-from simstudy.streams import integer_seed
+from simstudy.contracts.streams import integer_seed
+from simstudy.numerics.arrays import FloatArray
 
 from .base import Learner, Model, Task
 from .quantiles import PerLevel

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.compiled import compiled
 from simstudy.parameters import Size
 
 from .base import Learner, require_finite

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import BoolArray, FloatArray, as_vector
+from simstudy.numerics.arrays import BoolArray, FloatArray, as_vector
 
 from .levels import GAMMA, GAMMAS, MIXING, aci_levels, dtaci_levels
 from .window import rank_stream

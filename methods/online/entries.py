@@ -10,11 +10,11 @@ import numpy as np
 
 from simstudy.answers.sets import PredictionSets
 from simstudy.answers.tallies import Curve
-from simstudy.arrays import FloatArray
-from simstudy.data.online import Stream
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.data import Stream
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Positive, Probability, Proportion
-from simstudy.sharing import shared
 
 from ..conformal.holdout import LEARNER, TRAIN_SHARE
 from ..conformal.ranks import rank_guarantee

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray, as_level, as_vector
-from simstudy.compiled import compiled
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.numerics.arrays import FloatArray, as_level, as_vector
+from simstudy.numerics.compiled import compiled
 
 GAMMA = 0.005
 GAMMAS = (0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064, 0.128)

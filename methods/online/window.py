@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.compiled import compiled
-from simstudy.sharing import shared
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.compiled import compiled
 
 # Levels are sums of decimals and often equal a p-value, which is a miss. Rounding must not hide it.
 TIE = 1e-11

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
-from simstudy.arrays import FloatArray, as_level, as_vector
+from simstudy.numerics.arrays import FloatArray, as_level, as_vector
 
 Adjustment = Literal["simes", "dkwm", "asymptotic", "monte_carlo"]
 

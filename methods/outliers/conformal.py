@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.answers.pvalues import REFUTATION_LEVEL, PValues
-from simstudy.arrays import FloatArray, IntArray, as_level, as_vector
-from simstudy.data.outliers import Screening
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.data import Screening
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_vector
 from simstudy.parameters import Proportion
-from simstudy.sharing import shared
 
 from ..conformal.holdout import TRAIN_SHARE
 from ..conformal.inputs import checked_data

@@ -4,9 +4,9 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.sharing import count
-from simstudy.streams import integer_seed
+from simstudy.contracts.sharing import count
+from simstudy.contracts.streams import integer_seed
+from simstudy.numerics.arrays import FloatArray
 
 from ..conformal.ranks import has_ties
 from ..learners.base import Learner, LearnerLike, accepted_by, as_learner

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import BoolArray, FloatArray, as_level, as_vector
+from simstudy.numerics.arrays import BoolArray, FloatArray, as_level, as_vector
 
 # Conformal p-values are fractions and often equal their critical value, which is a rejection.
 _ROUNDING = 1 + 1e-14

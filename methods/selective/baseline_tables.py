@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import as_level
+from simstudy.numerics.arrays import as_level
 from simstudy.parameters import ALPHA
 
 from .baselines import (

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from simstudy.arrays import FloatArray, IntArray, as_matrix, as_vector
-from simstudy.glm import fit_glm
-from simstudy.streams import stream
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray, IntArray, as_matrix, as_vector
+from simstudy.numerics.glm import fit_glm
 
 from ..conformal.splitting import random_split
 from .penalty import Lasso, as_positive

@@ -19,9 +19,9 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import IntArray
 from simstudy.errors import unknown
-from simstudy.glm import Link
+from simstudy.numerics.arrays import IntArray
+from simstudy.numerics.glm import Link
 from simstudy.parameters import ALPHA
 
 from .full_targets import full_given_selected, full_given_signs

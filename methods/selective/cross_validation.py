@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, as_matrix, as_vector
-from simstudy.streams import stream
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray, as_matrix, as_vector
 
 from ..lasso.quadratic import minimise
 from ..lasso.solver import solve_lasso

@@ -8,12 +8,11 @@ import numpy as np
 from annotated_types import Interval
 
 from simstudy.answers.intervals import Intervals
-from simstudy.arrays import IntArray, as_vector
-from simstudy.data.regression import Regression
-from simstudy.data.selective import ZScores
-from simstudy.draw import Target
-from simstudy.glm import Link
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.data import Regression, ZScores
+from simstudy.contracts.draw import Target
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.numerics.arrays import IntArray, as_vector
+from simstudy.numerics.glm import Link
 from simstudy.parameters import MAX_SIZE, Count, NonNegative, Proportion
 
 from .baselines import (

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.compiled import compiled
 
 from ..lasso.linear import dot, enter, index, leave, solve
 from ..lasso.quadratic import NEARLY_COLLINEAR, minimise

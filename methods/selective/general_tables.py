@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray, as_matrix, as_vector
+from simstudy.numerics.arrays import FloatArray, as_matrix, as_vector
 from simstudy.parameters import ALPHA
 
 from .lemma import polyhedron_offsets

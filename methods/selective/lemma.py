@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.compiled import compiled
 
 
 @compiled

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.compiled import compiled
 
 from ..lasso.line import ENDLESS, STILL
 from ..lasso.linear import dot, enter, index, leave, solve

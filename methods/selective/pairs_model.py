@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.glm import Link, fit_glm
-from simstudy.streams import stream
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.glm import Link, fit_glm
 
 from .selection import Selection, refuse_exact_fit
 from .signs import moving_given_signs, target_given_signs

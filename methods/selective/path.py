@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import as_vector
+from simstudy.numerics.arrays import as_vector
 
 from .cross_validation import penalty_grid, solutions
 from .penalty import convert_penalty, relative_weights

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, as_vector
 from simstudy.errors import unknown
+from simstudy.numerics.arrays import FloatArray, as_vector
 from simstudy.parameters import Positive
 
 Family = Literal["gaussian", "logistic"]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray, IntArray, as_level, as_matrix, as_vector
 from simstudy.errors import unknown
-from simstudy.glm import fit_glm
+from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_matrix, as_vector
+from simstudy.numerics.glm import fit_glm
 
 from ..conformal.splitting import draw_seed
 from .baselines import Simultaneous, Student

@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from simstudy.arrays import FloatArray, IntArray, as_matrix, as_vector
-from simstudy.compiled import compiled
+from simstudy.contracts.sharing import count, shared
+from simstudy.numerics.arrays import FloatArray, IntArray, as_matrix, as_vector
+from simstudy.numerics.compiled import compiled
 from simstudy.parameters import Positive
-from simstudy.sharing import count, shared
 
 from ..lasso.linear import append, enter, index, solve
 from ..lasso.solver import solve_lasso

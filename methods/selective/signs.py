@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.compiled import compiled
 
 from .lemma import polyhedron_offsets
 from .selection import Selection

@@ -7,9 +7,9 @@ beyond `MOST_ENTRIES` that is little beside the draw, and a second fit would cos
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.compiled import compiled
-from simstudy.sharing import count
+from simstudy.contracts.sharing import count
+from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.compiled import compiled
 
 from ..lasso.solver import solve_lasso
 from .penalty import Lasso, penalty_weights

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from simstudy.arrays import FloatArray, IntArray
+from simstudy.numerics.arrays import FloatArray, IntArray
 
 from .truncated_normal import Truncated
 

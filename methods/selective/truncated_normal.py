@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import FloatArray
-from simstudy.compiled import compiled
+from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.compiled import compiled
 
 ROOT_HALF = math.sqrt(0.5)
 ROOT_HALF_PI = math.sqrt(math.pi / 2)

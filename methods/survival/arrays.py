@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import as_level, as_vector
-from simstudy.data.survival import Censored
+from simstudy.contracts.data import Censored
+from simstudy.numerics.arrays import as_level, as_vector
 from simstudy.parameters import ALPHA
 
 from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER

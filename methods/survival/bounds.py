@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import FloatArray, IntArray
-from simstudy.data.regression import Prediction
-from simstudy.data.survival import Censored
-from simstudy.draw import Target
-from simstudy.sharing import shared
+from simstudy.contracts.data import Censored, Prediction
+from simstudy.contracts.draw import Target
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray, IntArray
 
 from ..conformal.calibration import CalibratedSets, calibrate_weighted
 from ..conformal.holdout import holdout_sets

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from annotated_types import MinLen
 
-from simstudy.data.survival import Censored
+from simstudy.contracts.data import Censored
 from simstudy.parameters import Positive, Proportion
 
 from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER

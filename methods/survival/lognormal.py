@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from simstudy.arrays import BoolArray, FloatArray
+from simstudy.numerics.arrays import BoolArray, FloatArray
 from simstudy.parameters import Positive
 
 # A ridge this weak changes no usable fit, but gives the likelihood a maximum when the events lie

@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from simstudy.arrays import BoolArray, FloatArray, IntArray
-from simstudy.data.survival import Censored
-from simstudy.sharing import count, shared
+from simstudy.contracts.data import Censored
+from simstudy.contracts.sharing import count, shared
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
 from ..learners.base import LearnerLike
 from ..learners.quantiles import fit_quantiles

@@ -7,8 +7,8 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import BoolArray, as_level, as_vector
-from simstudy.data.treatment import Observational, Population, SeenOutcomes
+from simstudy.contracts.data import Observational, Population, SeenOutcomes
+from simstudy.numerics.arrays import BoolArray, as_level, as_vector
 from simstudy.parameters import ALPHA
 
 from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simstudy.arrays import BoolArray, FloatArray, IntArray
-from simstudy.data.treatment import Observational, Population
-from simstudy.sharing import shared
+from simstudy.contracts.data import Observational, Population
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
 from ..conformal.calibration import CalibratedSets, calibrate_weighted
 from ..conformal.scores import Band, Score

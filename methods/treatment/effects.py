@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import BoolArray, FloatArray, IntArray
-from simstudy.data.treatment import SeenOutcomes
-from simstudy.guarantee import Guarantee
-from simstudy.sharing import shared
+from simstudy.contracts.data import SeenOutcomes
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
 from ..conformal.calibration import weighted_guarantee
 from ..conformal.ranks import upper_quantile

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from simstudy.answers.sets import PredictionSets
-from simstudy.arrays import FloatArray
-from simstudy.data.treatment import Observational, SeenOutcomes
+from simstudy.contracts.data import Observational, SeenOutcomes
+from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Proportion
 
 from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from simstudy.config.options import Expectation
-from simstudy.matching import matches
+from simstudy.config.tree import matches
 from simstudy.store.manifest import Manifest, StoredRow
 
 VERDICTS = {"guarantee": "verdict", "pivots": "pivot_verdict"}

@@ -13,7 +13,7 @@ from simstudy.analysis import pivots
 from simstudy.analysis.estimators import EstimatorMeasures
 from simstudy.analysis.quantiles import quantiles
 from simstudy.analysis.ratio import Ratio
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.guarantee import Guarantee
 from simstudy.store.columns import lists, numbers, succeeded
 from simstudy.store.replications import ReplicationStore
 

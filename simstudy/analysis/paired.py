@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from simstudy.analysis.quantiles import median_interval
 from simstudy.analysis.ratio import Ratio
-from simstudy.arrays import FloatArray
+from simstudy.numerics.arrays import FloatArray
 from simstudy.store.columns import lists, numbers, succeeded
 
 

@@ -11,8 +11,8 @@ from simstudy.analysis.estimators import EstimatorMeasures
 from simstudy.analysis.paired import relative_precision
 from simstudy.analysis.ratio import Ratio
 from simstudy.answers.tallies import Ragged
-from simstudy.arrays import as_level
 from simstudy.errors import StudyError, unknown
+from simstudy.numerics.arrays import as_level
 from simstudy.parameters import ALPHA
 
 NUMERIC = ("estimate", "truth", "se", "lower", "upper")

@@ -4,7 +4,7 @@ import numpy as np
 
 from simstudy.analysis.ratio import Ratio
 from simstudy.answers.tallies import Ragged
-from simstudy.arrays import FloatArray
+from simstudy.numerics.arrays import FloatArray
 
 GRID = np.array([1, 5, 10, *range(20, 1000, 20), 990, 995, 999]) / 1000
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import bdtrik
 
-from simstudy.arrays import FloatArray
+from simstudy.numerics.arrays import FloatArray
 
 
 def quantiles(values: FloatArray, levels: Sequence[float]) -> list[float]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv, stdtrit
 
-from simstudy.arrays import FloatArray
+from simstudy.numerics.arrays import FloatArray
 
 
 class Ratio:

@@ -17,8 +17,8 @@ from simstudy.answers.tallies import (
     pivot_tallies,
     refuse_nan,
 )
-from simstudy.arrays import BoolArray, FloatArray
-from simstudy.draw import value_of
+from simstudy.contracts.draw import value_of
+from simstudy.numerics.arrays import BoolArray, FloatArray
 
 MAX_CURVE_POINTS = 50
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from simstudy.answers.tallies import Curve, Tallies
-from simstudy.draw import Target
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.draw import Target
+from simstudy.contracts.guarantee import Guarantee
 
 
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from simstudy.answers.base import Answer
 from simstudy.answers.outcomes import Outcomes
 from simstudy.answers.tallies import Ragged, Tallies, interval_lengths, pivot_tallies, refuse_nan
-from simstudy.draw import targets_of, value_of
+from simstudy.contracts.draw import targets_of, value_of
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray, IntArray
+from simstudy.numerics.arrays import FloatArray, IntArray
 
 
 class Law(Protocol):

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from simstudy.answers.base import Answer
 from simstudy.answers.tallies import Curve, Tallies, named_tallies, pivot_tallies
-from simstudy.arrays import BoolArray, FloatArray
-from simstudy.draw import value_of
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.draw import value_of
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.numerics.arrays import BoolArray, FloatArray
 
 MAX_PIVOTS = 20
 THRESHOLDS = np.array([1, 2, 5, 10, 20, 50, 100, 200, 300, 400, 500, 600, 700, 800, 900]) / 1000

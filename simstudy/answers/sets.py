@@ -19,9 +19,9 @@ from simstudy.answers.tallies import (
     pivot_tallies,
     refuse_nan,
 )
-from simstudy.arrays import BoolArray, FloatArray, IntArray
-from simstudy.compiled import compiled
-from simstudy.draw import Target, value_of
+from simstudy.contracts.draw import Target, value_of
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+from simstudy.numerics.compiled import compiled
 
 # The rows of the table that one replication's measures are summed from.
 ROWS = (

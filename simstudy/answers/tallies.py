@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simstudy.arrays import FloatArray, IntArray
+from simstudy.numerics.arrays import FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False, slots=True)

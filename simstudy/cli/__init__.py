@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Arrow's own allocator holds on to freed memory, which then grows with the run.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
-        return importlib.import_module(f"simstudy.cli.{arguments.module}").command(arguments)
+        return importlib.import_module(f"simstudy.{arguments.module}").command(arguments)
     except StudyError as error:
         print(f"simstudy: error: {error}", file=sys.stderr)
         return 2
@@ -77,7 +77,7 @@ def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Pars
         command = group.add_parser(
             name, help=summary, description=summary, epilog=epilog, formatter_class=formatter
         )
-        command.set_defaults(module=module or name)
+        command.set_defaults(module=module or f"cli.{name}")
         return command
 
     run = add("run", "run a study, or resume one", epilog=f"{RUN_KEYS}\n{EXAMPLES}")
@@ -89,13 +89,17 @@ def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Pars
     )
     run.add_argument("--resolve", action="store_true", help="accepted; --cfg always resolves")
     run.add_argument("-n", "--dry-run", action="store_true", help="list cells, time and disk")
-    listing = add("list", "list studies, scenarios, methods and learners", "listing")
+    listing = add("list", "list studies, scenarios, methods and learners", "cli.listing")
     listing.add_argument("name", nargs="?", help="a group to list, or a name to describe in full")
     report = add("report", "rebuild the figures, tables and report.html of a run")
     check = add("check", "exit non-zero unless every verdict is as the study expects")
     replay = add("replay", "rerun one replication in this process, for a traceback or a debugger")
     replay.add_argument("--pdb", action="store_true", help="open the debugger on an error")
-    reproduce = add("reproduce", "run every study of both lectures and write one index page")
+    reproduce = add(
+        "reproduce",
+        "run every study of both lectures and write one index page",
+        "lectures.reproduce",
+    )
     new = add("new", "write a small working project into a new folder")
     for command in (report, check, replay, new):
         command.add_argument("folder", metavar="DIR")

@@ -9,9 +9,9 @@ import rich.pretty
 from simstudy.analysis.audit import describe, settings_of
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import parse_overrides
+from simstudy.config.tree import matches
 from simstudy.config.validation import checked
 from simstudy.errors import StudyError, unknown
-from simstudy.matching import matches
 from simstudy.parameters import Count
 from simstudy.results import Results, load
 

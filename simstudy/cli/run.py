@@ -10,8 +10,8 @@ from simstudy.config.overrides import parse_overrides
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
+from simstudy.engine.progress import note
 from simstudy.engine.session import open_session
-from simstudy.progress import note
 from simstudy.store.output import new_folder
 
 

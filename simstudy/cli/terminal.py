@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from simstudy.analysis.rounding import plain, with_error
 from simstudy.analysis.verdicts import SHORTFALL
-from simstudy.presentation import problem_lines
-from simstudy.progress import note
+from simstudy.engine.progress import note
 from simstudy.report.headline import headline_measures
+from simstudy.report.problems import problem_lines
 from simstudy.results import Results
-from simstudy.rounding import plain, with_error
 
 MOST_ROWS = 100
 STYLES = {"violated": "bold red", "consistent": "green", "inconclusive": "yellow"}

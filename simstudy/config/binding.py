@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from simstudy.config.plan import Call, Part, annotations_of
 from simstudy.config.registry import Registry, imported
 from simstudy.config.tree import merged, names_its_base
 from simstudy.config.validation import checked
 from simstudy.errors import StudyError, unknown
-from simstudy.plan import Call, Part, annotations_of
 
 EMPTY = inspect.Parameter.empty
 RESERVED = ("use", "_target_", "_args_", "_about_", "_settings_")

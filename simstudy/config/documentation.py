@@ -4,8 +4,8 @@ import dataclasses
 
 from simstudy.config.binding import EMPTY, RESERVED, own_defaults, signature_of
 from simstudy.config.catalogue import Catalogue
+from simstudy.config.display import displayed
 from simstudy.config.registry import Registry, imported
-from simstudy.identity.display import displayed
 
 
 def parameters_of(catalogue: Catalogue, group: str, name: str) -> list[str]:

@@ -7,18 +7,17 @@ from typing import Any
 from simstudy.config.binding import EMPTY, RESERVED, Binder, own_defaults
 from simstudy.config.catalogue import about_of
 from simstudy.config.derived import derived_values
+from simstudy.config.display import as_config, displayed
 from simstudy.config.options import Expectation, Options, Published, Seed
+from simstudy.config.plan import Call, Plan, Row
 from simstudy.config.registry import Registry, imported
 from simstudy.config.request import GROUP_KEYS, Request, is_replaced, name_of
 from simstudy.config.sweep import require_keys, sweep_axes, sweep_cells
-from simstudy.config.tree import leaves, with_values
+from simstudy.config.tree import leaves, matches, with_values
 from simstudy.config.validation import checked
+from simstudy.engine.identity.arms import ArmFactory
 from simstudy.errors import StudyError, unknown
-from simstudy.identity.arms import ArmFactory
-from simstudy.identity.display import as_config, displayed
-from simstudy.matching import matches
 from simstudy.parameters import ALPHA, Proportion
-from simstudy.plan import Call, Plan, Row
 
 CELL_DEFAULTS = {"alpha": ALPHA, "seed": 0}
 TAKEN_COLUMNS = ("method", "failed", "empty", "coverage", "verdict")

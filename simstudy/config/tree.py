@@ -42,3 +42,11 @@ def leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
 
 def is_within(key: str, parent: str) -> bool:
     return key == parent or key.startswith(f"{parent}.")
+
+
+def matches(values: Mapping[str, Any], where: Mapping[str, Any]) -> bool:
+    """Whether `values` has, for every key of `where`, its value or one in its list."""
+    return all(
+        key in values and values[key] in (wanted if isinstance(wanted, list) else [wanted])
+        for key, wanted in where.items()
+    )

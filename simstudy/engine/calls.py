@@ -7,10 +7,10 @@ from typing import Any
 
 from simstudy.answers.base import Answer
 from simstudy.answers.intervals import Estimates
-from simstudy.draw import Draw
-from simstudy.plan import Call, build
-from simstudy.sharing import freeze
-from simstudy.streams import stream
+from simstudy.config.plan import Call, build
+from simstudy.contracts.draw import Draw
+from simstudy.contracts.sharing import freeze
+from simstudy.contracts.streams import stream
 
 KNOWN = "known_"
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from simstudy.config.options import Options
 from simstudy.engine.guard import Guard
+from simstudy.engine.identity.modules import installation
 from simstudy.errors import StudyError
-from simstudy.identity.modules import installation
 
 try:
     import distributed

@@ -3,8 +3,8 @@
 import random
 from dataclasses import dataclass
 
+from simstudy.config.plan import Arm
 from simstudy.engine.session import Session
-from simstudy.plan import Arm
 from simstudy.store.files import Folder, Memory
 from simstudy.store.replications import ReplicationStore, encoded
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.draw import Draw, value_of
+from simstudy.contracts.draw import Draw, value_of
 
 MAX_VALUES = 100_000
 

@@ -6,15 +6,15 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
+from simstudy.config.plan import Arm, Plan
 from simstudy.engine import worker
 from simstudy.engine.heartbeat import DRAWING
+from simstudy.engine.identity.values import content_of
 from simstudy.engine.job import Job, packed
 from simstudy.engine.pools import Pool
 from simstudy.engine.replicate import Outcome
 from simstudy.engine.schedule import CHUNK_SECONDS, Chunk, Schedule
 from simstudy.errors import StudyError
-from simstudy.identity.values import content_of
-from simstudy.plan import Arm, Plan
 
 CHECKS_PER_TASK, BYTES_PER_TASK = 50, 2**22
 

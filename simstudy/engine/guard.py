@@ -16,8 +16,8 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from simstudy.engine import heartbeat, worker
 from simstudy.engine.heartbeat import COMPILING, IDLE, REPLICATION, SLOT
+from simstudy.engine.progress import note
 from simstudy.errors import StudyError
-from simstudy.progress import note
 
 # Threaded BLAS sums in another order, so results would depend on the machine's load.
 THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")

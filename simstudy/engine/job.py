@@ -16,10 +16,10 @@ from typing import Any
 
 import cloudpickle
 
+from simstudy.config.plan import Arm, Call, Source
+from simstudy.contracts.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR, seed_global_generators
 from simstudy.engine.outside_generators import is_outside, watch_module, watched_copy
 from simstudy.errors import StudyError
-from simstudy.plan import Arm, Call, Source
-from simstudy.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR, seed_global_generators
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.contracts.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR
 from simstudy.errors import StudyError
-from simstudy.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 SEARCH_DEPTH, SEARCH_WIDTH = 3, 1000

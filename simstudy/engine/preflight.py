@@ -8,14 +8,14 @@ from typing import Any
 
 from annotated_types import Predicate
 
-from simstudy.draw import Draw
+from simstudy.config.plan import Call, annotations_of, build
+from simstudy.contracts.draw import Draw
+from simstudy.contracts.streams import replication_seed, seed_global_generators
 from simstudy.engine.calls import KNOWN
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
 from simstudy.engine.outside_generators import refuse_if_drawn_from
 from simstudy.engine.records import described
 from simstudy.engine.replicate import Lost, Replicator
-from simstudy.plan import Call, annotations_of, build
-from simstudy.streams import replication_seed, seed_global_generators
 
 # A scenario may fail now and then, which is counted. One that fails this often is refused.
 ATTEMPTS = 20

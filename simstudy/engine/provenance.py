@@ -5,10 +5,10 @@ import importlib.metadata
 import platform
 import subprocess
 
+from simstudy.config.display import as_config
 from simstudy.config.options import Options
-from simstudy.identity.arms import key_of
-from simstudy.identity.display import as_config
-from simstudy.plan import Plan
+from simstudy.config.plan import Plan
+from simstudy.engine.identity.arms import key_of
 from simstudy.store.manifest import Lineage, Manifest, StoredRow
 
 PACKAGES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "pandas", "pyarrow", "joblib")

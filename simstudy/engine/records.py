@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.answers.tallies import Curve, Tallies, named_tallies
-from simstudy.guarantee import Guarantee
+from simstudy.contracts.guarantee import Guarantee
 
 ENGINE = str(Path(__file__).parent)
 SCALARS = {type(None), float, np.float64, int}

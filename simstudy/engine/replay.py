@@ -10,14 +10,14 @@ from threadpoolctl import threadpool_limits
 
 from simstudy.config.binding import Binder
 from simstudy.config.catalogue import Catalogue
+from simstudy.config.plan import Arm
 from simstudy.config.registry import Registry
+from simstudy.contracts.streams import GLOBAL_GENERATOR, replication_seed, seed_global_generators
 from simstudy.engine.calls import method_caller, scenario_caller
+from simstudy.engine.identity.arms import ArmFactory, key_of
+from simstudy.engine.progress import note
 from simstudy.errors import StudyError
-from simstudy.identity.arms import ArmFactory, key_of
-from simstudy.plan import Arm
-from simstudy.progress import note
 from simstudy.store.manifest import StoredRow
-from simstudy.streams import GLOBAL_GENERATOR, replication_seed, seed_global_generators
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,19 @@ from time import perf_counter
 from typing import Any
 
 from simstudy.answers.tallies import Tallies
-from simstudy.draw import Draw
+from simstudy.contracts.draw import Draw
+from simstudy.contracts.sharing import current
+from simstudy.contracts.streams import (
+    global_generators_state,
+    replication_seed,
+    seed_global_generators,
+)
 from simstudy.engine.calls import method_caller, scenario_caller
 from simstudy.engine.examples import answer_example, data_example, has_fractions
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
 from simstudy.engine.job import Job
 from simstudy.engine.outside_generators import refuse_if_drawn_from
 from simstudy.engine.records import Recorder, kept
-from simstudy.sharing import current
-from simstudy.streams import global_generators_state, replication_seed, seed_global_generators
 
 BATCH_SIZE = 512
 BATCH_SECONDS = 0.025

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
+from simstudy.config.plan import Plan
+from simstudy.engine.identity.values import UNKNOWABLE
 from simstudy.errors import StudyError
-from simstudy.identity.values import UNKNOWABLE
-from simstudy.plan import Plan
 from simstudy.store.manifest import Lineage
 from simstudy.store.replications import ReplicationStore
 

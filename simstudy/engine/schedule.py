@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from simstudy.analysis.precision import coverage_precision
 from simstudy.config.options import Options
-from simstudy.plan import Arm, Design
+from simstudy.config.plan import Arm, Design
 from simstudy.store.replications import ReplicationStore
 
 TRIAL = 20

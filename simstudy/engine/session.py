@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from simstudy.config.options import Options
+from simstudy.config.plan import Plan
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
 from simstudy.engine.execute import Dispatcher
 from simstudy.engine.pools import open_pool
+from simstudy.engine.progress import note, progress_bar
 from simstudy.engine.provenance import new_manifest
 from simstudy.engine.resume import LIMITS, forget_limit_failures, planned_lineages, reconciled
 from simstudy.engine.schedule import Schedule
-from simstudy.plan import Plan
-from simstudy.progress import note, progress_bar
 from simstudy.store.derived import replace_report
 from simstudy.store.files import Files, Folder, Memory
 from simstudy.store.manifest import Manifest

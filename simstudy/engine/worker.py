@@ -14,13 +14,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from simstudy.compile_turns import CompiledElsewhere, turns
 from simstudy.engine import heartbeat
 from simstudy.engine.job import unpacked
 from simstudy.engine.preflight import refusal
 from simstudy.engine.records import described
 from simstudy.engine.replicate import Lost, Outcome, Replicator
 from simstudy.errors import StudyError
+from simstudy.numerics.compile_turns import CompiledElsewhere, turns
 
 PR_SET_PDEATHSIG = 1
 SETUP_CODE = ("<frozen importlib", f"numba{os.sep}core")

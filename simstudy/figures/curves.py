@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from simstudy.analysis.study import Analysis
 from simstudy.figures.canvas import canvas_for
 from simstudy.figures.estimates import Quantity, guide_along, interval, nominal
 from simstudy.figures.marks import draw_series, place_along, scaled_panels
@@ -13,7 +14,6 @@ from simstudy.figures.view import View
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from simstudy.results import Results
 
 MOST_PANELS = 6
 # The bands of more series than this hide one another.
@@ -21,7 +21,7 @@ MOST_TOGETHER = 5
 BAND = "with simultaneous 95% bands that allow for dependence within a replication."
 
 
-def pivots(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+def pivots(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
     """The distribution function of the pivots, which is the diagonal if they are uniform."""
     view, data = _pivot_table(results, {"limits": (-0.04, 1.04)} | layout)
     caption = f"The distribution function of the pivots, {BAND}"
@@ -29,7 +29,7 @@ def pivots(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
     return _draw_curves(view, ax, data.assign(reference=data["t"]), "t", "t", quantity)
 
 
-def pivot_difference(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+def pivot_difference(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
     """That function less the diagonal, which shows small departures."""
     view, data = _pivot_table(results, layout)
     shifted = {name: data[name] - data["t"] for name in ("value", "low", "high")}
@@ -39,7 +39,7 @@ def pivot_difference(results: "Results", ax: Any = None, **layout: Any) -> "Figu
     return _draw_curves(view, ax, data, "t", "t", Quantity(label, caption, "Uniform"))
 
 
-def curve(results: "Results", ax: Any = None, *, curve: str, **layout: Any) -> "Figure":
+def curve(results: Analysis, ax: Any = None, *, curve: str, **layout: Any) -> "Figure":
     """A stored curve, such as `coverage_by_x`, with pointwise 95% Monte Carlo intervals."""
     view = View.of(results, layout)
     names = {row: results.curve_names(row) for row in view.rows.index}
@@ -62,7 +62,7 @@ def curve(results: "Results", ax: Any = None, *, curve: str, **layout: Any) -> "
     return _draw_curves(view, ax, data, "x", view.words.heading(along), quantity)
 
 
-def _pivot_table(results: "Results", layout: dict[str, Any]) -> tuple[View, pd.DataFrame]:
+def _pivot_table(results: Analysis, layout: dict[str, Any]) -> tuple[View, pd.DataFrame]:
     view = View.of(results, layout)
     view.keep(view.rows.reindex(columns=["pivot_distance"]).notna().any(axis=1), "pivots")
     is_crowded = len(view.looks()) > MOST_TOGETHER and not view.varying()

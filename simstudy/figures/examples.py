@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.canvas import Canvas, canvas_for
 from simstudy.figures.marks import mark_beyond, segments
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from simstudy.results import Results
 
 MOST_PANELS = 6
 MOST_POINTS, MOST_CURVES, MOST_BARS, MOST_MARKS = 1000, 30, 60, 20
@@ -25,7 +25,7 @@ Example = dict[str, Any]
 
 
 def example(
-    results: "Results",
+    results: Analysis,
     ax: Any = None,
     *,
     feature: Annotated[int, Field(ge=1)] | None = None,

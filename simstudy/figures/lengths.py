@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from simstudy.analysis.measures import LENGTH_QUANTILES
 from simstudy.analysis.quantiles import median_interval, quantiles
+from simstudy.analysis.study import Analysis
 from simstudy.answers.tallies import interval_lengths
 from simstudy.figures.estimates import Quantity, draw_estimates
 from simstudy.figures.options import require_known
@@ -16,13 +17,12 @@ from simstudy.figures.view import View
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from simstudy.results import Results
 
 COLUMNS = {"median": "value", "q05": "low", "q25": "inner_low", "q75": "inner_high", "q95": "high"}
 SPREAD = "the median, the quartiles (thick) and the 5% and 95% quantiles (thin)."
 
 
-def length(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+def length(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
     """Quantiles of length, and the share of intervals that are infinite."""
     view = _view_of_lengths(results, layout)
     view.arrange()
@@ -38,7 +38,7 @@ def length(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
 
 
 def relative_length(
-    results: "Results", ax: Any = None, *, reference: str | None = None, **layout: Any
+    results: Analysis, ax: Any = None, *, reference: str | None = None, **layout: Any
 ) -> "Figure":
     """The paired ratio of each method's length to that of `reference`, by default the first."""
     view = _view_of_lengths(results, layout)
@@ -66,7 +66,7 @@ def relative_length(
     return draw_estimates(view, ax, data, Quantity("Relative length", caption, name, None))
 
 
-def length_over_naive(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+def length_over_naive(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
     """Quantiles of each interval's length over that of the normal interval with the same `se`."""
     view = _view_of_lengths(results, layout)
     view.keep(view.rows.reindex(columns=["bias"])["bias"].notna(), "estimates of parameters")
@@ -89,13 +89,13 @@ def length_over_naive(results: "Results", ax: Any = None, **layout: Any) -> "Fig
     return draw_estimates(view, ax, view.gathered(spread).assign(reference=1.0), quantity)
 
 
-def _view_of_lengths(results: "Results", layout: dict[str, Any]) -> View:
+def _view_of_lengths(results: Analysis, layout: dict[str, Any]) -> View:
     view = View.of(results, layout)
     view.keep(view.rows["length_median"].notna(), "lengths")
     view.choose_x()
     return view
 
 
-def _mean_lengths(results: "Results", row: int) -> pd.Series:
+def _mean_lengths(results: Analysis, row: int) -> pd.Series:
     table = results.replications(row).set_index("replication")
     return table.reindex(columns=["length"])["length"].astype(np.float64).dropna()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.canvas import Canvas, canvas_for
 from simstudy.figures.estimates import estimates_of, keep_measure
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from simstudy.results import Results
 
 MOST_WRITTEN = 8
 # Points that cannot be set apart must not hide one another.
@@ -26,7 +26,7 @@ HOLLOW: Keywords = {"markerfacecolor": "none", "markeredgewidth": 0.8, "markersi
 
 
 def heatmap(
-    results: "Results",
+    results: Analysis,
     ax: Any = None,
     *,
     measure: str = "coverage",
@@ -65,7 +65,7 @@ def heatmap(
 
 
 def tradeoff(
-    results: "Results",
+    results: Analysis,
     ax: Any = None,
     *,
     measure: str = "coverage",

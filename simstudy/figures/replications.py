@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, betaln, gammaln
 
+from simstudy.analysis.study import Analysis
 from simstudy.figures.canvas import Canvas, canvas_for
 from simstudy.figures.estimates import nominal
 from simstudy.figures.marks import mark_beyond, segments
@@ -18,14 +19,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from simstudy.results import Results
 
 MOST_PANELS = 6
 ZIP_LINES, ZIP_REPLICATIONS = 100, 10_000
 MOST_BINS = 40
 
 
-def zip_plot(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
+def zip_plot(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
     """Intervals less their truths, from the best centred up to the worst (Morris et al. 2019).
 
     Those that miss come last, so the height at which they begin is the coverage.
@@ -54,7 +54,7 @@ def zip_plot(results: "Results", ax: Any = None, **layout: Any) -> "Figure":
 
 
 def distribution(
-    results: "Results", ax: Any = None, *, measure: str = "coverage", **layout: Any
+    results: Analysis, ax: Any = None, *, measure: str = "coverage", **layout: Any
 ) -> "Figure":
     """A histogram of one measure over replications.
 

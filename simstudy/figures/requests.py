@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, Field, create_model
 
 from simstudy import plot
+from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError, unknown
 from simstudy.figures.options import Layout, read_layout, validated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from simstudy.results import Results
 
 PLOTS: dict[str, Callable[..., "Figure"]] = {
     name: getattr(plot, name) for name in plot.__all__ if name not in ("numbers", "save")
@@ -37,7 +37,7 @@ class Request:
     name: str | None = None
     caption: str = ""
 
-    def draw(self, results: "Results") -> "Figure":
+    def draw(self, results: Analysis) -> "Figure":
         return PLOTS[self.plot](results, **self.options)
 
 

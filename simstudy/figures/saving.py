@@ -10,8 +10,8 @@ import pandas as pd
 from simstudy.figures.canvas import RECORDS, Record
 from simstudy.figures.options import require_known
 from simstudy.figures.style import DPI, journal_style
-from simstudy.spreadsheet import as_csv
 from simstudy.store.files import Folder
+from simstudy.store.spreadsheet import as_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

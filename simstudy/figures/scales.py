@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import FloatArray
 from simstudy.errors import StudyError
 from simstudy.figures.options import Limits
+from simstudy.numerics.arrays import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

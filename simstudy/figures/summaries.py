@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.estimates import Quantity, draw_estimates, estimates_of, keep_measure
 from simstudy.figures.view import View, is_numeric
@@ -13,18 +14,14 @@ from simstudy.figures.words import short
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from simstudy.results import Results
 
-
-def coverage(
-    results: "Results", ax: Any = None, *, bounds: bool = False, **layout: Any
-) -> "Figure":
+def coverage(results: Analysis, ax: Any = None, *, bounds: bool = False, **layout: Any) -> "Figure":
     """Coverage with its 95% Monte Carlo interval; with `bounds`, each method's guarantee too."""
     return measure(results, ax, measure="coverage", bounds=bounds, **layout)
 
 
 def measure(
-    results: "Results",
+    results: Analysis,
     ax: Any = None,
     *,
     measure: str,

@@ -3,20 +3,18 @@
 import copy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simstudy.analysis.audit import settings_of
+from simstudy.analysis.study import Analysis
+from simstudy.config.tree import matches
 from simstudy.errors import StudyError
 from simstudy.figures.options import Layout, read_layout, require_known
 from simstudy.figures.style import Look
 from simstudy.figures.words import SWEPT, Words
-from simstudy.matching import matches
-
-if TYPE_CHECKING:
-    from simstudy.results import Results
 
 MOST_PANELS = 12
 # A figure of single replications reads no more than this many of each row.
@@ -31,7 +29,7 @@ class View:
     `remarks` after the names of their series.
     """
 
-    results: "Results"
+    results: Analysis
     layout: Layout
     words: Words
     rows: pd.DataFrame
@@ -41,7 +39,7 @@ class View:
     remarks: dict[Any, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, results: "Results", options: Mapping[str, Any]) -> "View":
+    def of(cls, results: Analysis, options: Mapping[str, Any]) -> "View":
         if not hasattr(results, "manifest"):
             raise StudyError(
                 f"pass the results of simstudy.run or simstudy.load, not a {type(results).__name__}"
@@ -161,7 +159,7 @@ class View:
         stacked = pd.concat(frames).droplevel(1)
         return pd.concat([self.keys().loc[stacked.index], stacked], axis=1)
 
-    def first_replications(self, most: int = MOST_REPLICATIONS) -> "Results":
+    def first_replications(self, most: int = MOST_REPLICATIONS) -> Analysis:
         """The results cut short, so that a figure's memory does not grow with the run."""
         manifest = self.results.manifest
         if self.rows["replications"].max() <= most:
@@ -179,14 +177,14 @@ class View:
         return [key_column(self.results, key) for key in self.results.manifest.axes]
 
 
-def key_column(results: "Results", key: str) -> str:
+def key_column(results: Analysis, key: str) -> str:
     """The name of a key's column in `View.rows`."""
     columns = _key_columns(results)
     require_known("key", [key], columns)
     return columns[key]
 
 
-def _key_columns(results: "Results") -> dict[str, str]:
+def _key_columns(results: Analysis) -> dict[str, str]:
     fixed = ("scenario", "method", "alpha")
     return {key: key if key in fixed else SWEPT + key for key in results.summary.loc[:, :"alpha"]}
 

@@ -1,11 +1,12 @@
 """The report of one study: its figures, its tables and one page that holds them all."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 
 from simstudy.analysis.audit import describe
+from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.saving import FORMATS
 from simstudy.figures.view import View
@@ -18,15 +19,12 @@ from simstudy.report.tables import SUFFIXES, difference_columns, formatted, summ
 from simstudy.store.derived import replace_report
 from simstudy.store.files import Folder
 
-if TYPE_CHECKING:
-    from simstudy.results import Results
-
 MOST_LINES, MOST_IN_NOTEBOOK, MOST_INCIDENTS = 500, 60, 50
 # Paired differences read both rows whole, so only runs within these sizes get them unasked.
 MOST_PAIRS, MOST_PAIRED_REPLICATIONS = 200, 200_000
 
 
-def write_report(results: "Results", output: str | Path | None = None) -> Path:
+def write_report(results: Analysis, output: str | Path | None = None) -> Path:
     """Write figures/, tables/ and report.html, and return the path of the last."""
     path = results.path if output is None else Path(output).expanduser()
     if path is None:
@@ -65,7 +63,7 @@ def write_report(results: "Results", output: str | Path | None = None) -> Path:
     return path / "report.html"
 
 
-def notebook_html(results: "Results") -> str:
+def notebook_html(results: Analysis) -> str:
     view = View.of(results, {})
     columns = summary_columns(view, view.rows.head(MOST_IN_NOTEBOOK))
     return rendered_page("notebook.html", **_overview(view), columns=columns)
@@ -101,7 +99,7 @@ def _tables(view: View) -> dict[str, list[Column]]:
     return tables
 
 
-def _incidents(results: "Results", table: Any) -> list[dict[str, Any]]:
+def _incidents(results: Analysis, table: Any) -> list[dict[str, Any]]:
     manifest = results.manifest
     commonest = table.sort_values("count", ascending=False, kind="stable").to_dict("records")
     return [each | {"where": describe(manifest, manifest.rows[each["row"]])} for each in commonest]

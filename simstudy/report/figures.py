@@ -4,17 +4,15 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.examples import first_rows, has_example
 from simstudy.figures.requests import Request, read_request
 from simstudy.figures.saving import records, rendered
 from simstudy.figures.view import View
-from simstudy.spreadsheet import as_csv
-
-if TYPE_CHECKING:
-    from simstudy.results import Results
+from simstudy.store.spreadsheet import as_csv
 
 MOST_CURVES = 6
 MOST_PAIRED_ROWS = 200
@@ -30,7 +28,7 @@ class Drawn:
     files: dict[str, bytes]
 
 
-def report_figures(results: "Results", formats: Sequence[str]) -> Iterator[Drawn | str]:
+def report_figures(results: Analysis, formats: Sequence[str]) -> Iterator[Drawn | str]:
     """Each figure, or a sentence on why it is not drawn.
 
     A figure that does not fit, as when a run leaves out its method, must not cost the run its
@@ -54,7 +52,7 @@ def report_figures(results: "Results", formats: Sequence[str]) -> Iterator[Drawn
             yield f"{which} is not drawn: {error}"
 
 
-def _drawn(results: "Results", request: Request, name: str, formats: Sequence[str]) -> Drawn:
+def _drawn(results: Analysis, request: Request, name: str, formats: Sequence[str]) -> Drawn:
     figure = request.draw(results)
     (record,) = records(figure)
     files = rendered(figure, formats) | {"csv": as_csv(record.numbers)}
@@ -70,7 +68,7 @@ def file_name(request: Request) -> str:
     return plain[:60].strip("_-") or request.plot
 
 
-def default_figures(results: "Results") -> Iterator[dict[str, Any]]:
+def default_figures(results: Analysis) -> Iterator[dict[str, Any]]:
     """What is stored decides, never a method's name."""
     view, summary = View.of(results, {}), results.summary
     present = {name for name, column in summary.items() if column.notna().any()}

@@ -1,14 +1,11 @@
 """Which measures lead a table."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from simstudy.results import Results
+from simstudy.analysis.study import Analysis
 
 ESTIMATION = ["bias", "empirical_se", "model_se", "mse"]
 
 
-def headline_measures(results: "Results") -> list[str]:
+def headline_measures(results: Analysis) -> list[str]:
     """Summary columns: those that suit the answers, and any that the study's own figures plot."""
     summary, figures = results.summary, results.manifest.figures
     present = [name for name, column in summary.items() if column.notna().any()]

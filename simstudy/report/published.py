@@ -2,19 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.analysis.audit import settings_of
+from simstudy.analysis.study import Analysis
 from simstudy.config.options import Published
+from simstudy.config.tree import matches
 from simstudy.figures.words import Words
-from simstudy.matching import matches
 from simstudy.report.formats import Column
 from simstudy.report.tables import number
-
-if TYPE_CHECKING:
-    from simstudy.results import Results
 
 # Two right numbers lie further apart than this many joint errors once in 370 times.
 AGREEMENT = 3
@@ -47,7 +44,7 @@ class Comparison:
         return "agrees" if self.distance <= AGREEMENT else "differs"
 
 
-def comparisons(results: "Results") -> list[Comparison]:
+def comparisons(results: Analysis) -> list[Comparison]:
     """One for each published number and each row of the run that it speaks of."""
     manifest, words = results.manifest, Words(results.manifest)
     found = []

@@ -1,20 +1,18 @@
 """Tables of results, with errors in brackets and as many digits as the errors support."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
 
+from simstudy.analysis.rounding import plain, with_error
+from simstudy.analysis.study import Analysis
 from simstudy.figures.options import require_known
 from simstudy.figures.view import View
 from simstudy.figures.words import Words
 from simstudy.report.formats import Column, as_latex, as_markdown
 from simstudy.report.headline import headline_measures
-from simstudy.rounding import plain, with_error
-from simstudy.spreadsheet import as_csv
-
-if TYPE_CHECKING:
-    from simstudy.results import Results
+from simstudy.store.spreadsheet import as_csv
 
 SUFFIXES = {"latex": "tex", "markdown": "md", "csv": "csv"}
 DIFFERENCES = {
@@ -29,7 +27,7 @@ DIFFERENCES = {
 
 
 def table(
-    results: "Results",
+    results: Analysis,
     format: Literal["latex", "markdown", "csv"] = "markdown",
     *,
     measures: Sequence[str] | None = None,

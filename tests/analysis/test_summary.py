@@ -9,9 +9,9 @@ import simstudy
 from simstudy import Curve, Draw, Estimates, Guarantee, Intervals
 from simstudy.analysis.quantiles import median_interval, quantiles
 from simstudy.analysis.ratio import Ratio
+from simstudy.analysis.rounding import with_error
 from simstudy.analysis.verdicts import guarantee_verdict
 from simstudy.answers.tallies import SUMMARY_COLUMN
-from simstudy.rounding import with_error
 
 INF = np.inf
 

@@ -6,7 +6,7 @@ import sys
 
 KERNEL = """
 import simstudy
-from simstudy.compiled import compiled
+from simstudy.numerics.compiled import compiled
 
 @compiled
 def half(x):

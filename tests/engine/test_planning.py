@@ -10,10 +10,10 @@ import scipy.stats
 from simstudy import StudyError
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import Sweep, parse_overrides
+from simstudy.config.plan import build
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
-from simstudy.plan import build
 
 
 @pytest.fixture

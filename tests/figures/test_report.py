@@ -14,8 +14,8 @@ import pytest
 
 import simstudy
 from simstudy import StudyError
-from simstudy.cli import reproduce
 from simstudy.config.options import Published
+from simstudy.lectures import reproduce
 from simstudy.report import worked_example
 from simstudy.report.figures import default_figures
 from simstudy.report.published import Comparison

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import simstudy
-from simstudy.data.functional import Curves
+from simstudy.contracts.data import Curves
 from simstudy.methods.conformal.splitting import random_split
 from simstudy.methods.functional import bands, l2_full_band, l2_split_band, sup_norm_band
 

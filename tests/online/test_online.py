@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import ndtr
 
 import simstudy
-from simstudy.data.online import Stream
+from simstudy.contracts.data import Stream
 from simstudy.methods.online import aci, aci_levels, dtaci, dtaci_levels, entries
 from simstudy.methods.online.levels import GAMMAS, aci_guarantee
 from simstudy.scenarios.online import stream

@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.testing import assert_allclose
 from scipy.special import ndtri
 
+from simstudy.lectures.worked_example import lecture_data
 from simstudy.methods import selective
-from simstudy.report.worked_example import lecture_data
 
 FUNCTIONS = {
     "polyhedral": selective.polyhedral,

@@ -7,7 +7,7 @@ from refit.designs import DESIGNS, draw, fitted
 from sklearn.neighbors import KNeighborsRegressor
 
 import simstudy
-from simstudy import sharing
+from simstudy.contracts import sharing
 from simstudy.methods.conformal import cv_plus_interval, jackknife_interval, left_out
 from simstudy.methods.conformal.jackknives import jackknife
 from simstudy.methods.learners import Lasso, LeastSquares, Ridge

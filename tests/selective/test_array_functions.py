@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from simstudy.contracts.streams import stream
 from simstudy.methods import selective
 from simstudy.methods.conformal.splitting import draw_seed
-from simstudy.streams import stream
 
 NUMBERS = ["lasso", "estimate", "sd", "p_one_sided", "p_two_sided", "lower", "upper"]
 FUNCTIONS = {

@@ -9,10 +9,10 @@ from reference_checks.selective import agree_with_long_run
 from scipy.stats import kstest
 
 import simstudy
+from simstudy.contracts.sharing import freeze
 from simstudy.methods import selective
 from simstudy.methods.selective import entries
 from simstudy.scenarios.sparse_regression import lasso_null, sparse_linear
-from simstudy.sharing import freeze
 
 EXACT = [
     "polyhedral",

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from simstudy.arrays import as_matrix, as_vector
 from simstudy.methods.lasso.line import follow_line
 from simstudy.methods.lasso.solver import solve_lasso
 from simstudy.methods.selective import lasso_path
+from simstudy.numerics.arrays import as_matrix, as_vector
 
 KINDS = ["plain", "correlated", "binary", "duplicates", "scaled"]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from simstudy.glm import fit_glm
+from simstudy.numerics.glm import fit_glm
 from simstudy.scenarios.designs import design_covariance, gaussian_design
 from simstudy.scenarios.sparse_regression import sparse_linear, sparse_logistic
 

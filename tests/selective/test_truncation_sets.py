@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 from scipy.stats import kstest, norm
 
+from simstudy.contracts.streams import stream
 from simstudy.methods import selective
 from simstudy.methods.conformal.splitting import draw_seed
-from simstudy.streams import stream
 
 from .test_solver import solve
 

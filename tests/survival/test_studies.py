@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import simstudy
-from simstudy.data.survival import Censored
+from simstudy.contracts.data import Censored
 from simstudy.methods.learners.quantiles import PerLevel
 from simstudy.methods.survival import naive_survival_bounds
 

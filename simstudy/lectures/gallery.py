@@ -5,21 +5,18 @@ import itertools
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.saving import rendered
 from simstudy.figures.view import View
+from simstudy.lectures.worked_example import worked_example
 from simstudy.report.figures import Drawn, report_figures
 from simstudy.report.formats import Column
 from simstudy.report.pages import rendered_page
 from simstudy.report.published import comparison_columns, comparisons
 from simstudy.report.tables import summary_columns
-from simstudy.report.worked_example import worked_example
 from simstudy.store.files import UNFINISHED, Folder
-
-if TYPE_CHECKING:
-    from simstudy.results import Results
 
 TITLE = "Two lectures, reproduced"
 RUNS = "runs"
@@ -58,7 +55,7 @@ class Entry:
         return "not run" if self.problem else "fails" if self.findings else "passes"
 
 
-def entry_of(study: str, results: "Results") -> Entry:
+def entry_of(study: str, results: Analysis) -> Entry:
     manifest, summary, found = results.manifest, results.summary, comparisons(results)
     target = str(manifest.rows[0].method_config.get("_target_", ""))
     package = target.removeprefix("simstudy.methods.").partition(".")[0]

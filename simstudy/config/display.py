@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.plan import Call, Part
+from simstudy.config.plan import Call, Part
 
 
 def as_config(value: Any) -> Any:

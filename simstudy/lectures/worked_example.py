@@ -59,7 +59,7 @@ def worked_example() -> WorkedExample:
 
 
 def lecture_data() -> pd.DataFrame:
-    with (resources.files("simstudy.report") / "lecture.csv").open() as file:
+    with (resources.files("simstudy.lectures") / "lecture.csv").open() as file:
         # Some versions of pandas do not read every double exactly.
         return pd.DataFrame(np.genfromtxt(file, delimiter=",", names=True))
 

@@ -9,12 +9,12 @@ from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import Sweep, parse_overrides
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
+from simstudy.engine.progress import note
 from simstudy.engine.session import open_session
 from simstudy.errors import StudyError
 from simstudy.figures.options import require_known
-from simstudy.presentation import problem_lines
-from simstudy.progress import note
-from simstudy.report.gallery import RUNS, Entry, entry_of, require_gallery_folder, write_gallery
+from simstudy.lectures.gallery import RUNS, Entry, entry_of, require_gallery_folder, write_gallery
+from simstudy.report.problems import problem_lines
 
 DEFAULT_OUTPUT = "results/reproduction"
 # The one study whose data are not ours to ship, and the key that gives it their file.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from simstudy.compile_turns import turns
+from simstudy.numerics.compile_turns import turns
 
 F = TypeVar("F", bound=Callable[..., Any])
 

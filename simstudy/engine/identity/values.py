@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.identity.modules import Modules, digest, is_installed
-from simstudy.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR
+from simstudy.contracts.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR
+from simstudy.engine.identity.modules import Modules, digest, is_installed
 
 UNKNOWABLE = "cannot be fingerprinted"
 CLASS_NOISE = (

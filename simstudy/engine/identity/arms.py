@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from simstudy.identity.display import displayed
-from simstudy.identity.modules import Modules, digest
-from simstudy.identity.values import Fingerprint, content_of
-from simstudy.plan import Arm, Call, Design, Part
+from simstudy.config.display import displayed
+from simstudy.config.plan import Arm, Call, Design, Part
+from simstudy.engine.identity.modules import Modules, digest
+from simstudy.engine.identity.values import Fingerprint, content_of
 
 Facts = dict[str, str]
 

@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from simstudy.config.plan import Source
 from simstudy.errors import StudyError
-from simstudy.plan import Source
 
 # The parts of simstudy itself that decide a replication's numbers.
 SCORING = (
-    *("answers/*.py", "data/*.py", "arrays.py", "compiled.py", "draw.py", "glm.py", "guarantee.py"),
-    *("sharing.py", "streams.py", "engine/calls.py", "engine/records.py", "engine/replicate.py"),
+    *("answers/*.py", "contracts/*.py", "numerics/*.py"),
+    *("engine/calls.py", "engine/records.py", "engine/replicate.py"),
 )
 CATALOGUES = ("simstudy.methods", "simstudy.scenarios")
 

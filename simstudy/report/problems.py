@@ -1,20 +1,18 @@
 """Results in words, for the end of a run."""
 
 import shlex
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from simstudy.analysis.audit import describe
 from simstudy.analysis.incidents import NUMBER
-
-if TYPE_CHECKING:
-    from simstudy.results import Results
+from simstudy.analysis.study import Analysis
 
 MOST_LINES = 10
 
 
-def problem_lines(results: "Results") -> list[str]:
+def problem_lines(results: Analysis) -> list[str]:
     """Each kind of failure and of warning once, however many cells and workers met it."""
     rows, lines = results.manifest.rows, []
     for (method, _), alike in _grouped(results.failures):
@@ -45,7 +43,7 @@ def _grouped(incidents: pd.DataFrame) -> list[tuple[Any, pd.DataFrame]]:
     return list(incidents.groupby(["method", kinds], sort=False))
 
 
-def _replay_hint(results: "Results", row: int, replication: int) -> str:
+def _replay_hint(results: Analysis, row: int, replication: int) -> str:
     if results.path is None:
         return f" (first in row {row}, replication {replication})"
     folder = shlex.quote(str(results.path))

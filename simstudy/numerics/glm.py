@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import expit, log_expit, log_ndtr
 
-from simstudy.arrays import FloatArray
+from simstudy.numerics.arrays import FloatArray
 
 Link = Literal["identity", "logit", "probit"]
 

@@ -1,0 +1,1 @@
+"""What scenarios, methods and the runner agree on."""

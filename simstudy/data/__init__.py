@@ -1,1 +1,0 @@
-"""What methods see. A method annotates `data` with one of these types to refuse the others."""

@@ -1,0 +1,1 @@
+"""Reproducing the two lectures: the one part of the core that may name a method family."""

@@ -1,0 +1,1 @@
+"""Numerical tools that scenarios, methods and answers have in common."""
