@@ -10,12 +10,12 @@ from numpy.random import Generator
 from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.numerics.compiled import compiled
 
-Design = Literal["independent", "ar1", "equicorrelated"]
+DesignName = Literal["independent", "ar1", "equicorrelated"]
 Correlation = Annotated[float, Interval(gt=-1, lt=1)]
 
 
 def gaussian_design(
-    rng: Generator, n: int, p: int, design: Design = "independent", correlation: float = 0.0
+    rng: Generator, n: int, p: int, design: DesignName = "independent", correlation: float = 0.0
 ) -> FloatArray:
     """n independent rows. An independent design ignores `correlation`."""
     X = rng.standard_normal((n, p))
@@ -34,7 +34,7 @@ def gaussian_design(
 
 
 def design_covariance(
-    rows: IntArray, columns: IntArray, design: Design, correlation: float
+    rows: IntArray, columns: IntArray, design: DesignName, correlation: float
 ) -> FloatArray:
     """One block of the covariance matrix of a row of the design."""
     distance = np.abs(rows[:, None] - columns)

@@ -14,7 +14,7 @@ from simstudy.numerics.compiled import compiled
 from simstudy.parameters import Positive, Size
 
 from .laws import LocationScale, NoiseName, noise_law
-from .prediction import along_x, prediction_draw, uniform_features
+from .prediction import along_x, draw_prediction, uniform_features
 
 
 def heteroscedastic(
@@ -35,7 +35,7 @@ def heteroscedastic(
         return LocationScale(np.sin(X[:, 0]), np.pi / 30 * X[:, 0], errors)
 
     groups = along_x(0, 2 * np.pi)
-    return prediction_draw(rng, features(rng, n), features, n_test, law, groups=groups)
+    return draw_prediction(rng, features(rng, n), features, n_test, law, groups=groups)
 
 
 def poisson_outliers(rng: Generator, n: Size = 2000, p: Size = 1, n_test: Size = 500) -> Draw:
@@ -45,7 +45,7 @@ def poisson_outliers(rng: Generator, n: Size = 2000, p: Size = 1, n_test: Size =
     Features after the first play no part in Y.
     """
     features = uniform_features(0, 5, p)
-    return prediction_draw(rng, features(rng, n), features, n_test, _blurred, groups=along_x(0, 5))
+    return draw_prediction(rng, features(rng, n), features, n_test, _blurred, groups=along_x(0, 5))
 
 
 OUTLIER_SHARE = 0.01

@@ -12,7 +12,7 @@ from simstudy.contracts.data import Regression, ZScores
 from simstudy.contracts.draw import Draw
 from simstudy.parameters import Count, NonNegative, Positive, Proportion, Size
 
-from .designs import Correlation, Design, gaussian_design
+from .designs import Correlation, DesignName, gaussian_design
 from .laws import noise_law
 from .sparse_truth import SparseMean, SparseTruth
 
@@ -33,7 +33,7 @@ def sparse_linear(
     p: Size = 20,
     signals: Count = 5,
     strength: NonNegative = 3.0,
-    design: Design = "independent",
+    design: DesignName = "independent",
     correlation: Correlation = 0.5,
     fixed_design: bool = False,
     offset: float = 0.0,
@@ -69,7 +69,7 @@ def sparse_logistic(
     p: Size = 50,
     signals: Count = 0,
     strength: NonNegative = 6.0,
-    design: Design = "independent",
+    design: DesignName = "independent",
     correlation: Correlation = 0.5,
     fixed_design: bool = False,
     base_rate: Proportion = 0.5,

@@ -10,7 +10,7 @@ from scipy.special import expit
 from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.numerics.glm import Link, fit_glm
 
-from .designs import Design, design_covariance
+from .designs import DesignName, design_covariance
 
 QUADRATURE_REACH = 8.5
 MOST_NODES = 4001
@@ -28,7 +28,7 @@ class SparseMean(NamedTuple):
     offset: float = 0.0
     nonlinearity: float = 0.0
     binary: bool = False
-    design: Design = "independent"
+    design: DesignName = "independent"
     correlation: float = 0.0
 
     def at(self, X: FloatArray) -> FloatArray:

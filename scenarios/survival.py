@@ -41,7 +41,7 @@ def survival_univariate(
     censoring_rate: Positive = 0.4,
 ) -> Draw:
     """X ~ U(0, 4) and log T = 2 + 0.365 sqrt(x) + s N(0, 1), with s = 1.5 or 1 + x / 5."""
-    return _univariate(
+    return _draw_univariate(
         rng,
         n,
         n_test,
@@ -62,7 +62,7 @@ def survival_dependent(
     Early deaths are then commonest where follow-up is shortest, so the rows that are followed up
     to c0 look healthier than the population.
     """
-    return _univariate(
+    return _draw_univariate(
         rng,
         n,
         n_test,
@@ -85,10 +85,10 @@ def survival_multivariate(
         location = math.log(2) + 1 + MULTIVARIATE_SIGNAL * (X[:, 0] ** 2 - X[:, 2] * X[:, 4])
         return LocationScale(location, 1 + np.abs(X[:, 9]) if heteroscedastic else 1.0)
 
-    return _draw(rng, (n, n_test), p, (-1, 1), log_law, lambda X: censoring_rate)
+    return _draw_censored(rng, (n, n_test), p, (-1, 1), log_law, lambda X: censoring_rate)
 
 
-def _univariate(
+def _draw_univariate(
     rng: Generator,
     n: int,
     n_test: int,
@@ -98,10 +98,10 @@ def _univariate(
     def log_law(X: FloatArray) -> LocationScale:
         return LocationScale(2 + UNIVARIATE_SIGNAL * np.sqrt(X[:, 0]), scale(X[:, 0]))
 
-    return _draw(rng, (n, n_test), 1, (0, 4), log_law, rate)
+    return _draw_censored(rng, (n, n_test), 1, (0, 4), log_law, rate)
 
 
-def _draw(
+def _draw_censored(
     rng: Generator,
     sizes: tuple[int, int],
     p: int,

@@ -51,7 +51,7 @@ def treatment(
     Y(0) is zero, as in the paper, or x1 + x2 + s N(0, 1). The two noises have the correlation
     `noise_correlation`, which no data can reveal but on which the effect's spread depends.
     """
-    model = _Model(heteroscedastic, control == "random", noise_correlation)
+    model = _OutcomeModel(heteroscedastic, control == "random", noise_correlation)
 
     def features(size: int) -> FloatArray:
         return ndtr(gaussian_design(rng, size, p, "equicorrelated", correlation))
@@ -59,8 +59,8 @@ def treatment(
     X = features(n)
     treated = rng.random(n) < propensity(X)
     y0, y1 = model.sample(rng, X)
-    X_test = _from_population(rng, features, n_test, population)
-    truth, seen = _test_units(rng, model, X_test, population)
+    X_test = _draw_population(rng, features, n_test, population)
+    truth, seen = _draw_test_units(rng, model, X_test, population)
     return Draw(
         Observational(X, treated, np.where(treated, y1, y0), X_test, population),
         truth,
@@ -75,7 +75,7 @@ def propensity(X: FloatArray) -> FloatArray:
 
 
 @dataclass(frozen=True, slots=True)
-class _Model:
+class _OutcomeModel:
     heteroscedastic: bool
     random_control: bool
     noise_correlation: float
@@ -109,7 +109,7 @@ def _treated_share(X: FloatArray, population: Population) -> FloatArray | float:
     return propensity(X) if population == "everyone" else float(population == "treated")
 
 
-def _from_population(
+def _draw_population(
     rng: Generator, features: Callable[[int], FloatArray], size: int, population: Population
 ) -> FloatArray:
     """The first `size` units that belong to the population."""
@@ -122,8 +122,8 @@ def _from_population(
     return np.concatenate(batches)[:size]
 
 
-def _test_units(
-    rng: Generator, model: _Model, X: FloatArray, population: Population
+def _draw_test_units(
+    rng: Generator, model: _OutcomeModel, X: FloatArray, population: Population
 ) -> tuple[PotentialOutcomes, SeenOutcomes]:
     outcomes = functools.partial(Outcomes, groups={"x": Groups.bins(X[:, 0], 0, 1)})
     y0, y1 = model.sample(rng, X)

@@ -1,3 +1,3 @@
-_target_: simstudy.scenarios.covariate_shift.covariate_shift
+_target_: simstudy.scenarios.prediction.covariate_shift
 _about_:
   summary: Test points lean towards the noisy end of the training range, by a known likelihood ratio.

@@ -1,4 +1,4 @@
-_target_: simstudy.scenarios.functional.harmonic_curves
+_target_: simstudy.scenarios.unlabelled.harmonic_curves
 _about_:
   summary: Curves made of a constant, a cosine and a sine, with correlated normal coefficients.
   source: After Diquigiovanni, Fontana and Vantini (2021).

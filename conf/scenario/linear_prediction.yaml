@@ -1,4 +1,4 @@
-_target_: simstudy.scenarios.linear_prediction.linear_prediction
+_target_: simstudy.scenarios.prediction.linear_prediction
 _about_:
   summary: A linear model with independent Gaussian features and coefficients in a random direction.
   source: Barber, Candes, Ramdas and Tibshirani (2021).

@@ -1,4 +1,4 @@
-_target_: simstudy.scenarios.outliers.outlier_mixture
+_target_: simstudy.scenarios.unlabelled.outlier_mixture
 _settings_:
   learner: isolation_forest
 _about_:

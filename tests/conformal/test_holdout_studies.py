@@ -8,7 +8,7 @@ from scipy import stats
 import simstudy
 from simstudy.methods.conformal import holdout, oracles
 from simstudy.scenarios.heteroscedastic import heteroscedastic
-from simstudy.scenarios.linear_prediction import linear_prediction
+from simstudy.scenarios.prediction import linear_prediction
 
 AIRFOIL = Path(__file__).parents[3] / "shared" / "reference" / "airfoil.csv"
 

@@ -6,10 +6,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from simstudy import Gaps, Groups, Outcomes, PredictionSets
-from simstudy.scenarios.covariate_shift import covariate_shift
 from simstudy.scenarios.heteroscedastic import heteroscedastic, poisson_outliers
 from simstudy.scenarios.laws import LocationScale, NoiseName, noise_law
-from simstudy.scenarios.linear_prediction import linear_prediction
+from simstudy.scenarios.prediction import covariate_shift, linear_prediction
 
 INF = np.inf
 SCENARIOS = [(linear_prediction, {"noise": name}) for name in get_args(NoiseName)] + [

@@ -22,7 +22,7 @@ from simstudy.methods.outliers import (
 )
 from simstudy.methods.outliers.conformal import conditional
 from simstudy.methods.outliers.detectors import as_detector, outlier_scores
-from simstudy.scenarios.outliers import outlier_mixture
+from simstudy.scenarios.unlabelled import outlier_mixture
 
 ADJUSTMENTS = ["simes", "dkwm", "asymptotic", "monte_carlo"]
 
