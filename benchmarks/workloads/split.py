@@ -8,8 +8,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from benchmarks.workload import Workload
+from simstudy.methods.common.splitting import random_split, take_parts
 from simstudy.methods.conformal import quantile_conformal
-from simstudy.methods.conformal.splitting import random_split, take_parts
 from simstudy.scenarios.heteroscedastic import poisson_outliers
 
 ALPHA = 0.1

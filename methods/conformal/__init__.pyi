@@ -1,5 +1,9 @@
 from .baselines import gaussian_interval as gaussian_interval
 from .baselines import in_sample_interval as in_sample_interval
+from .holdout_arrays import Absolute as Absolute
+from .holdout_arrays import LocallyScaled as LocallyScaled
+from .holdout_arrays import OneSided as OneSided
+from .holdout_arrays import Quantiles as Quantiles
 from .holdout_arrays import conformal_quantile as conformal_quantile
 from .holdout_arrays import conformal_rank as conformal_rank
 from .holdout_arrays import conformalize_quantiles as conformalize_quantiles
@@ -11,7 +15,3 @@ from .refit_arrays import cv_plus_interval as cv_plus_interval
 from .refit_arrays import full_conformal as full_conformal
 from .refit_arrays import full_conformal_p_values as full_conformal_p_values
 from .refit_arrays import jackknife_interval as jackknife_interval
-from .scores import Absolute as Absolute
-from .scores import LocallyScaled as LocallyScaled
-from .scores import OneSided as OneSided
-from .scores import Quantiles as Quantiles

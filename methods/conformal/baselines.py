@@ -12,14 +12,14 @@ from simstudy.contracts.sharing import count, shared
 from simstudy.numerics.arrays import FloatArray, as_level, as_vector
 from simstudy.parameters import ALPHA
 
+from ..common.calibration import calibrate, pivot_point
+from ..common.defaults import LEARNER
+from ..common.inputs import check_data
+from ..common.ranks import order_statistic, upper_quantile, upper_rank
+from ..common.scores import Band, absolute_residuals
+from ..common.splitting import draw_seed
 from ..learners.base import LearnerLike, Regressor, finite, fit, predict
 from ..learners.linear import centred, scaled_svd
-from .calibration import calibrate, pivot_point
-from .holdout import LEARNER
-from .inputs import checked_data
-from .ranks import order_statistic, upper_quantile, upper_rank
-from .scores import Band, absolute_residuals
-from .splitting import draw_seed
 
 
 def in_sample_interval(
@@ -35,7 +35,7 @@ def in_sample_interval(
 
     It has no guarantee, and undercovers as far as the learner overfits.
     """
-    return in_sample(checked_data(X, y, X_test), as_level(alpha), draw_seed(rng), learner)
+    return in_sample(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), learner)
 
 
 def in_sample(
@@ -63,7 +63,7 @@ def gaussian_interval(
     variance. The interval is the whole line if no degree of freedom is left for s, or if collinear
     columns leave the mean at x undetermined. `rng` only picks the point of the pivot.
     """
-    return gaussian(checked_data(X, y, X_test), as_level(alpha), draw_seed(rng), intercept)
+    return gaussian(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), intercept)
 
 
 def gaussian(

@@ -10,6 +10,10 @@ from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import FloatArray
 
+from ..common.calibration import pivot_point, smoothed_p_value, weighted_guarantee
+from ..common.defaults import LEARNER, WEIGHT_LEARNER
+from ..common.ranks import EPSILON, effective_sample_size, has_ties, rank_guarantee, upper_rank
+from ..common.weights import LikelihoodRatio, Weights, estimated_weights, true_weights
 from ..learners.base import (
     Classifier,
     Learner,
@@ -21,14 +25,10 @@ from ..learners.base import (
 )
 from ..learners.lasso import Lasso
 from ..learners.linear import LinearModel
-from .calibration import pivot_point, smoothed_p_value, weighted_guarantee
 from .full_exact import LinearRefits, lasso_sets, linear_refits, linear_sets
 from .full_search import Refits, searched_sets
 from .hat import hat, is_linear
-from .holdout import LEARNER, WEIGHT_LEARNER
 from .jackknives import rounding
-from .ranks import EPSILON, effective_sample_size, has_ties, rank_guarantee, upper_rank
-from .weights import LikelihoodRatio, Weights, estimated_weights, true_weights
 
 Grid = Annotated[int, Interval(ge=3, le=100_000)]
 Bisections = Annotated[int, Interval(ge=0, le=60)]

@@ -3,38 +3,19 @@
 from simstudy.contracts.data import Prediction
 from simstudy.parameters import Positive, Proportion
 
+from ..common.calibration import CalibratedSets, calibrate_split
+from ..common.defaults import LEARNER, QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
+from ..common.scores import (
+    Absolute,
+    LocallyScaled,
+    Quantiles,
+    ScoreName,
+    Variant,
+    named_score,
+)
+from ..common.splitting import random_split
+from ..common.weights import LikelihoodRatio, estimated_weights, true_weights
 from ..learners.base import Classifier, QuantileRegressor, Regressor
-from ..learners.classifiers import Logistic
-from ..learners.linear import LeastSquares
-from ..learners.quantiles import BoostedQuantiles
-from .calibration import CalibratedSets, calibrate, calibrate_weighted
-from .scores import Absolute, LocallyScaled, Quantiles, Score, ScoreName, Variant, named_score
-from .splitting import Split, random_split, take_parts
-from .weights import LikelihoodRatio, Weights, estimated_weights, true_weights
-
-LEARNER = LeastSquares()
-QUANTILE_LEARNER = BoostedQuantiles()
-WEIGHT_LEARNER = Logistic()
-TRAIN_SHARE = 0.5
-
-
-def holdout_sets(
-    data: Prediction,
-    score: Score,
-    rows: Split,
-    alpha: float,
-    seed: int,
-    *,
-    weights: Weights | None = None,
-    exchangeable: bool = True,
-) -> CalibratedSets:
-    """Fit the score on the training rows and calibrate it on the others."""
-    X, y, X_calibration, y_calibration = take_parts(data.X, data.y, *rows)
-    held_out, band = score.bands(X, y, (X_calibration, data.X_test), alpha, seed)
-    scores = held_out.scores(y_calibration)
-    if weights is None:
-        return calibrate(scores, band, alpha, seed, exchangeable)
-    return calibrate_weighted(scores, band, weights.of(rows.calibration), alpha, seed)
 
 
 def split(
@@ -48,7 +29,7 @@ def split(
     """See `split_conformal`."""
     rows = random_split(len(data.y), train_share, shared_seed)
     score = Absolute(learner)
-    return holdout_sets(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+    return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
 
 
 def locally_weighted(
@@ -64,7 +45,7 @@ def locally_weighted(
     """See `locally_weighted_conformal`."""
     rows = random_split(len(data.y), train_share, shared_seed)
     score = LocallyScaled(learner, scale_learner, scale_floor)
-    return holdout_sets(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+    return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
 
 
 def cqr(
@@ -79,7 +60,7 @@ def cqr(
     """See `quantile_conformal`."""
     rows = random_split(len(data.y), train_share, shared_seed)
     score = Quantiles(quantile_learner, variant)
-    return holdout_sets(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+    return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
 
 
 def weighted(
@@ -97,7 +78,7 @@ def weighted(
     rows = random_split(len(data.y), train_share, shared_seed)
     weights = true_weights(known_likelihood_ratio, data, known_ratio_is_exact)
     chosen = named_score(score, learner, quantile_learner)
-    return holdout_sets(data, chosen, rows, alpha, shared_seed, weights=weights)
+    return calibrate_split(data, chosen, rows, alpha, shared_seed, weights=weights)
 
 
 def weighted_estimated(
@@ -114,4 +95,4 @@ def weighted_estimated(
     rows = random_split(len(data.y), train_share, shared_seed)
     weights = estimated_weights(weight_learner, data, shared_seed)
     chosen = named_score(score, learner, quantile_learner)
-    return holdout_sets(data, chosen, rows, alpha, shared_seed, weights=weights)
+    return calibrate_split(data, chosen, rows, alpha, shared_seed, weights=weights)

@@ -7,14 +7,24 @@ from numpy.typing import ArrayLike
 from simstudy.numerics.arrays import FloatArray, as_level, as_matrix, as_vector
 from simstudy.parameters import ALPHA
 
+from ..common.calibration import CalibratedSets, calibrate, calibrate_split
+from ..common.defaults import LEARNER, QUANTILE_LEARNER, TRAIN_SHARE
+from ..common.inputs import check_data, choose_split
+from ..common.ranks import upper_quantile, upper_rank, weighted_upper_quantile
+from ..common.scores import (
+    Absolute,
+    Band,
+    LocallyScaled,
+    Quantiles,
+    Score,
+    ScoreName,
+    Variant,
+    named_score,
+)
+from ..common.scores import OneSided as OneSided
+from ..common.splitting import draw_seed
+from ..common.weights import as_weights, choose_weights
 from ..learners.base import LearnerLike
-from .calibration import CalibratedSets, calibrate
-from .holdout import LEARNER, QUANTILE_LEARNER, TRAIN_SHARE, holdout_sets
-from .inputs import checked_data, checked_split
-from .ranks import upper_quantile, upper_rank, weighted_upper_quantile
-from .scores import Absolute, Band, LocallyScaled, Quantiles, Score, ScoreName, Variant, named_score
-from .splitting import draw_seed
-from .weights import as_weights, checked_weights
 
 
 def conformal_rank(m: int, *, alpha: float = ALPHA) -> int:
@@ -163,11 +173,11 @@ def weighted_conformal(
     and coverage is then approximate. They never enter the fit. A test point that carries more than
     alpha of the total weight gets the whole line. `extras` holds the effective sample size.
     """
-    data, alpha, seed = checked_data(X, y, X_test), as_level(alpha), draw_seed(rng)
-    rows = checked_split(len(data.y), train, calibration, train_share, seed)
-    ratio = checked_weights(data, weights, test_weights, weight_learner, seed)
+    data, alpha, seed = check_data(X, y, X_test), as_level(alpha), draw_seed(rng)
+    rows = choose_split(len(data.y), train, calibration, train_share, seed)
+    ratio = choose_weights(data, weights, test_weights, weight_learner, seed)
     chosen = named_score(score, learner, quantile_learner) if isinstance(score, str) else score
-    return holdout_sets(data, chosen, rows, alpha, seed, weights=ratio)
+    return calibrate_split(data, chosen, rows, alpha, seed, weights=ratio)
 
 
 def _sets(
@@ -179,6 +189,6 @@ def _sets(
     split: tuple[ArrayLike | None, ArrayLike | None, float],
     rng: Generator | int | None,
 ) -> CalibratedSets:
-    data, seed = checked_data(X, y, X_test), draw_seed(rng)
-    rows = checked_split(len(data.y), *split, seed)
-    return holdout_sets(data, score, rows, as_level(alpha), seed)
+    data, seed = check_data(X, y, X_test), draw_seed(rng)
+    rows = choose_split(len(data.y), *split, seed)
+    return calibrate_split(data, score, rows, as_level(alpha), seed)

@@ -15,12 +15,12 @@ from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray, IntArray
 
+from ..common.defaults import LEARNER
+from ..common.ranks import EPSILON, upper_quantile, upper_rank
 from ..learners.base import LearnerLike, Regressor, as_learner, fit, predict
 from .contenders import EVERY, Rank, blocks, contests
 from .hat import is_linear
-from .holdout import LEARNER
 from .left_out import LeftOut, Shifts, left_out
-from .ranks import EPSILON, upper_quantile, upper_rank
 
 Variant = Literal["plain", "plus", "minmax"]
 FOLDS = 10

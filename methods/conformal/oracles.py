@@ -16,8 +16,9 @@ from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Proportion, Size
 
+from ..common.defaults import LEARNER, TRAIN_SHARE
 from ..learners.base import Model, Regressor, fit, predict
-from .holdout import LEARNER, TRAIN_SHARE, split
+from .holdout import split
 
 FRESH_POINTS = 2000
 

@@ -9,13 +9,13 @@ from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_vector
 from simstudy.parameters import ALPHA
 
+from ..common.defaults import LEARNER
+from ..common.inputs import check_data
+from ..common.splitting import draw_seed
+from ..common.weights import Weights, choose_weights
 from ..learners.base import LearnerLike, as_learner
 from .full import BISECTIONS, GRID, Solver, full_sets, p_value, refits_of
-from .holdout import LEARNER
-from .inputs import checked_data
 from .jackknives import FOLDS, Variant, cv_plus_sets, jackknife, random_folds, rounding
-from .splitting import draw_seed
-from .weights import Weights, checked_weights
 
 
 def full_conformal(
@@ -46,7 +46,7 @@ def full_conformal(
     `closed_form`, each test point costs `grid` fits and `bisections` more per end. That search
     reports a set that reaches its edge as unbounded, but can miss a piece between two trials.
     """
-    data, seed = checked_data(X, y, X_test), draw_seed(rng)
+    data, seed = check_data(X, y, X_test), draw_seed(rng)
     for name, value, least in (("grid", grid, 3), ("bisections", bisections, 0)):
         if not isinstance(value, int | np.integer) or value < least:
             raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
@@ -73,7 +73,7 @@ def full_conformal_p_values(
     The set of `full_conformal` holds the outcomes whose p-value exceeds alpha. For exchangeable
     rows P(p <= t) <= t (Vovk, Gammerman and Shafer, 2005).
     """
-    data, seed = checked_data(X, y, X_test), draw_seed(rng)
+    data, seed = check_data(X, y, X_test), draw_seed(rng)
     outcomes = as_vector(y_test, "y_test", length=len(data.X_test))
     checked = _weights(data, weights, test_weights, weight_learner, seed)
     refits, tie = refits_of(as_learner(learner), data, seed, closed_form), rounding(data.y)
@@ -101,7 +101,7 @@ def jackknife_interval(
     Ramdas and Tibshirani, 2021). `LeastSquares` and `Ridge` are fitted once, and other learners, or
     any without `closed_form`, n times.
     """
-    data = checked_data(X, y, X_test)
+    data = check_data(X, y, X_test)
     return jackknife(data, as_level(alpha), draw_seed(rng), learner, variant, closed_form)
 
 
@@ -123,7 +123,7 @@ def cv_plus_interval(
     Ramdas and Tibshirani, 2021). `LeastSquares` and `Ridge` are fitted once unless `closed_form` is
     off.
     """
-    data, seed = checked_data(X, y, X_test), draw_seed(rng)
+    data, seed = check_data(X, y, X_test), draw_seed(rng)
     labels = _folds(folds, len(data.y), seed)
     return cv_plus_sets(data, as_level(alpha), seed, learner, labels, closed_form)
 
@@ -149,4 +149,4 @@ def _weights(
 ) -> Weights | None:
     if weights is None and test_weights is None and weight_learner is None:
         return None
-    return checked_weights(data, weights, test_weights, weight_learner, seed)
+    return choose_weights(data, weights, test_weights, weight_learner, seed)

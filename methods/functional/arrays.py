@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from simstudy.contracts.data import Curves
 from simstudy.numerics.arrays import as_level, as_matrix, as_vector
 
-from ..conformal.holdout import TRAIN_SHARE
-from ..conformal.splitting import draw_seed
+from ..common.defaults import TRAIN_SHARE
+from ..common.splitting import draw_seed
 from .bands import CurveSet, Modulation, l2_full, l2_split, sup_norm
 
 

@@ -13,11 +13,11 @@ from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray, as_matrix
 from simstudy.parameters import Proportion
 
-from ..conformal.calibration import pivot_point, smoothed_p_value
-from ..conformal.holdout import TRAIN_SHARE
-from ..conformal.ranks import has_ties, lower_quantile, lower_rank, rank_guarantee, upper_quantile
-from ..conformal.scores import Band
-from ..conformal.splitting import random_split
+from ..common.calibration import pivot_point, smoothed_p_value
+from ..common.defaults import TRAIN_SHARE
+from ..common.ranks import has_ties, lower_quantile, lower_rank, rank_guarantee, upper_quantile
+from ..common.scores import Band
+from ..common.splitting import random_split
 
 Modulation = Literal["constant", "sd", "max"]
 

@@ -16,9 +16,9 @@ from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Positive, Probability, Proportion
 
-from ..conformal.holdout import LEARNER, TRAIN_SHARE
-from ..conformal.ranks import rank_guarantee
-from ..conformal.splitting import training_size
+from ..common.defaults import LEARNER, TRAIN_SHARE
+from ..common.ranks import rank_guarantee
+from ..common.splitting import training_size
 from ..learners.base import LearnerLike, Regressor, fit, predict
 from .adaptive import LevelRule, OnlineSets, online_sets
 from .levels import GAMMA, GAMMAS, HORIZON, MIXING, aci_guarantee, aci_levels, dtaci_levels

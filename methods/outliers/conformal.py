@@ -12,9 +12,9 @@ from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_vector
 from simstudy.parameters import Proportion
 
-from ..conformal.holdout import TRAIN_SHARE
-from ..conformal.inputs import checked_data
-from ..conformal.splitting import draw_seed, random_split
+from ..common.defaults import TRAIN_SHARE
+from ..common.inputs import check_data
+from ..common.splitting import draw_seed, random_split
 from ..learners.base import Learner, LearnerLike
 from .bounds import Adjustment, uniform_bounds
 from .detectors import Detector, as_detector, outlier_scores
@@ -62,7 +62,7 @@ def outlier_p_values(
     `learner` is any scikit-learn estimator or pipeline whose `score_samples` or
     `decision_function` is larger for more typical points; by default, an isolation forest.
     """
-    data = checked_data(X, np.zeros(np.shape(X)[:1]), X_test)
+    data = check_data(X, np.zeros(np.shape(X)[:1]), X_test)
     share = as_level(train_share, "train_share")
     above, n = _ranks(as_detector(learner), data.X, data.X_test, share, draw_seed(rng))
     return _p_values(above, n, adjustment, delta)

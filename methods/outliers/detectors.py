@@ -8,7 +8,7 @@ from simstudy.contracts.sharing import count
 from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray
 
-from ..conformal.ranks import has_ties
+from ..common.ranks import has_ties
 from ..learners.base import Learner, LearnerLike, accepted_by, as_learner
 
 # Kernel values computed at a time: few enough to stay in the processor's cache.

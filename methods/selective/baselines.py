@@ -11,7 +11,7 @@ from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray, IntArray, as_matrix, as_vector
 from simstudy.numerics.glm import fit_glm
 
-from ..conformal.splitting import random_split
+from ..common.splitting import random_split
 from .penalty import Lasso, as_positive
 from .selection import (
     Selection,

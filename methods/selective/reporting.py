@@ -14,7 +14,7 @@ from simstudy.errors import unknown
 from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_matrix, as_vector
 from simstudy.numerics.glm import fit_glm
 
-from ..conformal.splitting import draw_seed
+from ..common.splitting import draw_seed
 from .baselines import Simultaneous, Student
 from .penalty import Family, Lasso, Penalty, Scale, as_positive
 from .selection import Selection, select

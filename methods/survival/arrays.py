@@ -8,9 +8,9 @@ from simstudy.contracts.data import Censored
 from simstudy.numerics.arrays import as_level, as_vector
 from simstudy.parameters import ALPHA
 
-from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
-from ..conformal.inputs import checked_data, checked_split
-from ..conformal.splitting import draw_seed
+from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
+from ..common.inputs import check_data, choose_split
+from ..common.splitting import draw_seed
 from ..learners.base import LearnerLike
 from .bounds import (
     SURVIVAL_LEARNER,
@@ -57,7 +57,7 @@ def survival_bounds(
     Source: Candes, Lei and Ren (2021), Conformalized survival analysis.
     """
     data, seed = _checked(X, time, censoring, X_test), draw_seed(rng)
-    split = checked_split(len(data.X), train, calibration, train_share, seed)
+    split = choose_split(len(data.X), train, calibration, train_share, seed)
     if follow_up is None:
         model = estimated_censoring(censoring_learner, data, split.train, seed)
     elif callable(follow_up):
@@ -88,13 +88,13 @@ def naive_survival_bounds(
     Source: the baseline of Candes, Lei and Ren (2021), Conformalized survival analysis.
     """
     data, seed = _checked(X, time, time, X_test), draw_seed(rng)
-    split = checked_split(len(data.X), train, calibration, train_share, seed)
+    split = choose_split(len(data.X), train, calibration, train_share, seed)
     return naive_bounds(data, as_level(alpha), quantile_learner, split, seed)
 
 
 def _checked(X: ArrayLike, time: ArrayLike, censoring: ArrayLike, X_test: ArrayLike) -> Censored:
     observed = as_vector(time, "time", length=np.shape(X)[0] if np.ndim(X) else None)
-    rows = checked_data(X, observed, X_test)
+    rows = check_data(X, observed, X_test)
     limit = as_vector(censoring, "censoring", length=len(observed))
     if observed.min() < 0:
         raise ValueError(f"time[{observed.argmin()}] is {observed.min()}; no time can be negative")

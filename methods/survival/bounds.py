@@ -12,11 +12,10 @@ from simstudy.contracts.draw import Target
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray, IntArray
 
-from ..conformal.calibration import CalibratedSets, calibrate_weighted
-from ..conformal.holdout import holdout_sets
-from ..conformal.scores import Band, OneSided
-from ..conformal.selection import Selection, estimated_selection, ignored_selection, known_selection
-from ..conformal.splitting import Split, random_split
+from ..common.calibration import CalibratedSets, calibrate_split, calibrate_weighted
+from ..common.scores import Band, OneSided
+from ..common.splitting import Split, random_split
+from ..common.weights import SelectionOdds, estimated_selection, ignored_selection, known_selection
 from ..learners.base import LearnerLike
 from .lognormal import LogNormalSurvival
 from .quantiles import fit_capped_quantile, followed_rows
@@ -24,7 +23,7 @@ from .quantiles import fit_capped_quantile, followed_rows
 # P(C >= c0 | x), as a function of X and c0.
 FollowUp = Callable[[FloatArray, float], ArrayLike]
 # For a given c0, how the rows with C >= c0 were selected.
-CensoringModel = Callable[[float], Selection]
+CensoringModel = Callable[[float], SelectionOdds]
 
 SURVIVAL_LEARNER = LogNormalSurvival()
 CANDIDATE_LEVELS = np.arange(1, 10) / 10
@@ -41,14 +40,14 @@ def known_censoring(follow_up: FollowUp) -> CensoringModel:
     return lambda c0: known_selection(lambda X: follow_up(X, c0), "follow_up")
 
 
-def ignored_censoring(c0: float) -> Selection:
+def ignored_censoring(c0: float) -> SelectionOdds:
     return ignored_selection()
 
 
 def estimated_censoring(
     classifier: LearnerLike, data: Censored, train: IntArray, seed: int
 ) -> CensoringModel:
-    def selection(c0: float) -> Selection:
+    def selection(c0: float) -> SelectionOdds:
         X, followed = _follow_up_labels(data.X, data.censoring, train, c0)
         return estimated_selection(classifier, X, followed, seed, "censoring")
 
@@ -89,7 +88,7 @@ class SurvivalCalibration:
         )
 
     def _calibrated(
-        self, split: Split, c0: float, selection: Selection, X_new: FloatArray
+        self, split: Split, c0: float, selection: SelectionOdds, X_new: FloatArray
     ) -> CalibratedSets:
         data = self.data
         quantile = fit_capped_quantile(self.learner, data, split.train, c0, self.alpha, self.seed)
@@ -133,7 +132,7 @@ def naive_bounds(
 ) -> SurvivalBounds:
     """One-sided CQR on the observed time, which bounds T because T is never less."""
     observed = Prediction(data.X, data.time, data.X_test)
-    sets = holdout_sets(observed, OneSided(learner), split, alpha, seed, exchangeable=False)
+    sets = calibrate_split(observed, OneSided(learner), split, alpha, seed, exchangeable=False)
     lower = np.maximum(sets.lower, 0)
     return SurvivalBounds(
         lower,

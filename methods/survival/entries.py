@@ -7,8 +7,8 @@ from annotated_types import MinLen
 from simstudy.contracts.data import Censored
 from simstudy.parameters import Positive, Proportion
 
-from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
-from ..conformal.splitting import random_split
+from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
+from ..common.splitting import random_split
 from ..learners.base import Classifier, LearnerLike, QuantileRegressor
 from .bounds import (
     SURVIVAL_LEARNER,

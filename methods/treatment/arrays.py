@@ -11,11 +11,11 @@ from simstudy.contracts.data import Observational, Population, SeenOutcomes
 from simstudy.numerics.arrays import BoolArray, as_level, as_vector
 from simstudy.parameters import ALPHA
 
-from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
-from ..conformal.inputs import checked_data, checked_split
-from ..conformal.scores import Quantiles
-from ..conformal.selection import Probabilities, known_selection
-from ..conformal.splitting import draw_seed
+from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
+from ..common.inputs import check_data, choose_split
+from ..common.scores import Quantiles
+from ..common.splitting import draw_seed
+from ..common.weights import Probabilities, known_selection
 from ..learners.base import LearnerLike
 from . import effects
 from .counterfactuals import Counterfactuals, estimated_propensity
@@ -55,7 +55,7 @@ def counterfactual_intervals(
     _check_choice(arm, "arm", (0, 1))
     data = _checked(X, treated, y, X_test, population)
     model = _model(data, propensity, quantile_learner, propensity_learner, rng)
-    split = checked_split(len(data.X), train, calibration, train_share, model.seed)
+    split = choose_split(len(data.X), train, calibration, train_share, model.seed)
     return model.at_test_points(split, int(arm), as_level(alpha))
 
 
@@ -90,7 +90,7 @@ def seen_effect_intervals(
         _as_arms(treated_test, "treated_test", size), as_vector(y_test, "y_test", length=size)
     )
     model = _model(data, propensity, quantile_learner, propensity_learner, rng)
-    split = checked_split(len(data.X), train, calibration, train_share, model.seed)
+    split = choose_split(len(data.X), train, calibration, train_share, model.seed)
     return effects.given_outcome(model, split, data.X_test, seen, as_level(alpha))
 
 
@@ -133,7 +133,7 @@ def _checked(
     X: ArrayLike, treated: ArrayLike, y: ArrayLike, X_test: ArrayLike, population: Population
 ) -> Observational:
     _check_choice(population, "population", get_args(Population))
-    rows = checked_data(X, y, X_test)
+    rows = check_data(X, y, X_test)
     arms = _as_arms(treated, "treated", len(rows.X))
     return Observational(rows.X, arms, rows.y, rows.X_test, population)
 

@@ -9,17 +9,16 @@ from simstudy.contracts.data import Observational, Population
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
-from ..conformal.calibration import CalibratedSets, calibrate_weighted
-from ..conformal.scores import Band, Score
-from ..conformal.selection import Selection, estimated_selection
-from ..conformal.splitting import Split, take_parts
-from ..conformal.weights import Weights
+from ..common.calibration import CalibratedSets, calibrate_weighted
+from ..common.scores import Band, Score
+from ..common.splitting import Split, take_parts
+from ..common.weights import SelectionOdds, Weights, estimated_selection
 from ..learners.base import LearnerLike
 
 ARMS: tuple[Population, Population] = ("controls", "treated")
 
 # From the training rows to how the treated were selected.
-PropensityModel = Callable[[IntArray], Selection]
+PropensityModel = Callable[[IntArray], SelectionOdds]
 
 
 def estimated_propensity(

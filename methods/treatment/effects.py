@@ -11,10 +11,10 @@ from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
-from ..conformal.calibration import weighted_guarantee
-from ..conformal.ranks import upper_quantile
-from ..conformal.scores import Band
-from ..conformal.splitting import Split, random_split
+from ..common.calibration import weighted_guarantee
+from ..common.ranks import upper_quantile
+from ..common.scores import Band
+from ..common.splitting import Split, random_split
 from ..learners.base import LearnerLike
 from ..learners.quantiles import fit_quantiles
 from .counterfactuals import ARMS, Counterfactuals, rows_in_arm

@@ -8,10 +8,10 @@ from simstudy.contracts.data import Observational, SeenOutcomes
 from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Proportion
 
-from ..conformal.holdout import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
-from ..conformal.scores import Quantiles
-from ..conformal.selection import Probabilities, ignored_selection, known_selection
-from ..conformal.splitting import random_split
+from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
+from ..common.scores import Quantiles
+from ..common.splitting import random_split
+from ..common.weights import Probabilities, ignored_selection, known_selection
 from ..learners.base import Classifier, LearnerLike, QuantileRegressor
 from . import effects
 from .counterfactuals import Counterfactuals, PropensityModel, TrueMeanScore, estimated_propensity

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 
 from simstudy.methods import conformal
-from simstudy.methods.conformal.scores import Band
+from simstudy.methods.common.scores import Band
 from simstudy.methods.learners import (
     ForestQuantiles,
     LeastSquares,

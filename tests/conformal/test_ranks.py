@@ -3,16 +3,16 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from simstudy.methods.conformal import conformal_quantile, conformal_rank
-from simstudy.methods.conformal.calibration import pivot_point, smoothed_p_value
-from simstudy.methods.conformal.ranks import (
+from simstudy.methods.common.calibration import pivot_point, smoothed_p_value
+from simstudy.methods.common.ranks import (
     effective_sample_size,
     lower_quantile,
     rank_guarantee,
     upper_quantile,
     weighted_upper_quantile,
 )
-from simstudy.methods.conformal.splitting import random_split
+from simstudy.methods.common.splitting import random_split
+from simstudy.methods.conformal import conformal_quantile, conformal_rank
 
 
 def exact_weighted_quantile(scores, weights, test_weight, alpha):

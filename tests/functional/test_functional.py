@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import simstudy
 from simstudy.contracts.data import Curves
-from simstudy.methods.conformal.splitting import random_split
+from simstudy.methods.common.splitting import random_split
 from simstudy.methods.functional import bands, l2_full_band, l2_split_band, sup_norm_band
 
 GRID = np.array([0.0, 0.1, 0.4, 0.5, 1.0])

@@ -3,7 +3,7 @@
 from numpy.testing import assert_allclose
 
 from simstudy.methods import conformal
-from simstudy.methods.conformal.ranks import lower_rank
+from simstudy.methods.common.ranks import lower_rank
 from simstudy.methods.learners import LeastSquares, Pretrained, Ridge
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 from simstudy.contracts.streams import stream
 from simstudy.methods import selective
-from simstudy.methods.conformal.splitting import draw_seed
+from simstudy.methods.common.splitting import draw_seed
 
 NUMBERS = ["lasso", "estimate", "sd", "p_one_sided", "p_two_sided", "lower", "upper"]
 FUNCTIONS = {

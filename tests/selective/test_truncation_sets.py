@@ -10,7 +10,7 @@ from scipy.stats import kstest, norm
 
 from simstudy.contracts.streams import stream
 from simstudy.methods import selective
-from simstudy.methods.conformal.splitting import draw_seed
+from simstudy.methods.common.splitting import draw_seed
 
 from .test_solver import solve
 

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
-from simstudy.methods.conformal.splitting import draw_seed, random_split
+from simstudy.methods.common.splitting import draw_seed, random_split
 from simstudy.methods.learners.classifiers import Logistic
 from simstudy.methods.learners.quantiles import LinearQuantiles
 from simstudy.methods.treatment import (

@@ -1,4 +1,10 @@
-"""Weights for covariate shift: the test density of X over its training density, up to a factor."""
+"""Weights for covariate shift: the test density of X over its training density, up to a factor.
+
+Calibrating on selected rows, such as the treated or those followed long enough, is such a shift. If
+rows are selected with probability s(x), the density of X among the others over that among the
+selected is proportional to (1 - s) / s, the odds against selection. For all rows it is 1 / s, which
+is one more than those odds.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,6 +21,7 @@ from ..learners.base import Learner, LearnerLike, as_learner
 from ..learners.classifiers import Logistic, fit_classifier, predict_odds
 
 LikelihoodRatio = Callable[[FloatArray], FloatArray]
+Probabilities = Callable[[FloatArray], ArrayLike]
 
 
 class Weights(NamedTuple):
@@ -59,7 +66,7 @@ def _odds(classifier: Learner, X: FloatArray, X_test: FloatArray, seed: int) -> 
     return odds
 
 
-def checked_weights(
+def choose_weights(
     data: Prediction,
     weights: ArrayLike | None,
     test_weights: ArrayLike | None,
@@ -84,3 +91,60 @@ def as_weights(values: ArrayLike, name: str, length: int | None = None) -> Float
         place = int(np.argmax(weights < 0))
         raise ValueError(f"{name}[{place}] is {weights[place]}; weights must not be negative")
     return weights
+
+
+class SelectionOdds(NamedTuple):
+    """The odds against a row being selected, given x. `name` is the probability's, for errors."""
+
+    odds_against: Callable[[FloatArray], FloatArray]
+    exact: bool
+    name: str
+
+    def complement(self) -> "SelectionOdds":
+        """The selection of the other rows."""
+        return SelectionOdds(lambda X: _ratio(1.0, self.odds_against(X)), self.exact, self.name)
+
+    def weights(self, X_selected: FloatArray, X_test: FloatArray, *, everyone: bool) -> Weights:
+        """For test points drawn from `everyone`, or else from the rows that were not selected."""
+        rows = self.odds_against(X_selected) if len(X_selected) else np.empty(0)
+        if np.isinf(rows).any():
+            raise ValueError(f"{self.name} gives probability 0 to what a calibration row shows")
+        return Weights(rows + everyone, self.odds_against(X_test) + everyone, self.exact)
+
+
+def known_selection(probability: Probabilities, name: str) -> SelectionOdds:
+    """From the true probability of selection: a function of X with one value per row, or one."""
+
+    def odds_against(X: FloatArray) -> FloatArray:
+        values = probability(X)
+        chance = as_vector(values, name, length=len(X) if np.ndim(values) else None)
+        outside = (chance < 0) | (chance > 1)
+        if outside.any():
+            raise ValueError(f"{name} must give probabilities, not {chance[outside][0]}")
+        return np.broadcast_to(_ratio(1 - chance, chance), len(X))
+
+    return SelectionOdds(odds_against, True, name)
+
+
+def estimated_selection(
+    classifier: LearnerLike, X: FloatArray, selected: FloatArray, seed: int, role: str
+) -> SelectionOdds:
+    """From a classifier of the training rows, whose labels `selected` are 0 or 1."""
+    model = fit_classifier(classifier, X, selected, seed, role)
+
+    def odds_against(points: FloatArray) -> FloatArray:
+        with np.errstate(over="ignore"):
+            return _ratio(1.0, predict_odds(model, points))
+
+    return SelectionOdds(odds_against, False, f"the {role} model")
+
+
+def ignored_selection() -> SelectionOdds:
+    """Equal weights, which are right only if selection does not depend on x."""
+    return SelectionOdds(lambda X: np.ones(len(X)), False, "a constant")
+
+
+def _ratio(numerator: FloatArray | float, denominator: FloatArray) -> FloatArray:
+    # An infinite weight at a test point is meaningful: its set is the whole line.
+    with np.errstate(divide="ignore", over="ignore"):
+        return numerator / denominator

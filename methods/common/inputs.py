@@ -9,7 +9,7 @@ from simstudy.numerics.arrays import IntArray, as_level, as_matrix, as_vector
 from .splitting import Split, random_split
 
 
-def checked_data(X: ArrayLike, y: ArrayLike, X_test: ArrayLike) -> Prediction:
+def check_data(X: ArrayLike, y: ArrayLike, X_test: ArrayLike) -> Prediction:
     """Finite, read-only arrays of matching shapes. Two DataFrames must name the same columns."""
     names, test_names = (list(getattr(table, "columns", [])) for table in (X, X_test))
     if names and test_names and names != test_names:
@@ -22,7 +22,7 @@ def checked_data(X: ArrayLike, y: ArrayLike, X_test: ArrayLike) -> Prediction:
     )
 
 
-def checked_split(
+def choose_split(
     n: int, train: ArrayLike | None, calibration: ArrayLike | None, train_share: float, seed: int
 ) -> Split:
     """The rows given, a missing part being the rest of them; with neither, a random split."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy.answers.sets import PredictionSets
+from simstudy.contracts.data import Prediction
 from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray
@@ -19,7 +20,8 @@ from .ranks import (
     upper_rank,
     weighted_upper_quantile,
 )
-from .scores import Band
+from .scores import Band, Score
+from .splitting import Split, take_parts
 from .weights import Weights
 
 
@@ -28,6 +30,25 @@ class CalibratedSets(PredictionSets):
     """Prediction sets with the score `quantile` behind them: one number, or one per test point."""
 
     quantile: FloatArray | float = np.nan
+
+
+def calibrate_split(
+    data: Prediction,
+    score: Score,
+    rows: Split,
+    alpha: float,
+    seed: int,
+    *,
+    weights: Weights | None = None,
+    exchangeable: bool = True,
+) -> CalibratedSets:
+    """Fit the score on the training rows and calibrate it on the others."""
+    X, y, X_calibration, y_calibration = take_parts(data.X, data.y, *rows)
+    held_out, band = score.bands(X, y, (X_calibration, data.X_test), alpha, seed)
+    scores = held_out.scores(y_calibration)
+    if weights is None:
+        return calibrate(scores, band, alpha, seed, exchangeable)
+    return calibrate_weighted(scores, band, weights.of(rows.calibration), alpha, seed)
 
 
 def calibrate(

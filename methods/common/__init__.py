@@ -1,0 +1,1 @@
+"""What the families share: input checks, defaults, splits, ranks, scores, weights, calibration."""
