@@ -3,7 +3,7 @@
 from typing import Any
 
 from simstudy.analysis.audit import describe, evidence
-from simstudy.analysis.verdicts import FALSE_ALARM, guarantee_verdict, pivot_verdict
+from simstudy.analysis.verdicts import FALSE_ALARM, judge_guarantee, judge_pivots
 from simstudy.api import Choice, run
 from simstudy.numerics.arrays import as_level
 
@@ -41,7 +41,7 @@ def _assert_consistent(
             f"{failures['count'].sum()} replications failed, first with {first['message']}\n"
             f"{first['traceback']}"
         )
-    judge = guarantee_verdict if subject == "guarantee" else pivot_verdict
+    judge = judge_guarantee if subject == "guarantee" else judge_pivots
     rows, problems = results.manifest.rows, []
     for at, row in enumerate(rows):
         verdict = judge(results.measures(at), false_alarm / len(rows))

@@ -11,7 +11,7 @@ from simstudy.store.manifest import Manifest, StoredRow
 VERDICTS = {"guarantee": "verdict", "pivots": "pivot_verdict"}
 
 
-def findings(manifest: Manifest, summary: pd.DataFrame) -> list[str]:
+def audit_study(manifest: Manifest, summary: pd.DataFrame) -> list[str]:
     """One line for each thing that is not as the study says. None means that the check passes."""
     found = []
     for row, record in zip(manifest.rows, summary.to_dict("records"), strict=True):

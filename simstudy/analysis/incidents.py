@@ -19,7 +19,7 @@ class Incident:
     count: int = 0
 
 
-def incidents(blocks: Iterable[pa.Table], column: str) -> list[Incident]:
+def count_incidents(blocks: Iterable[pa.Table], column: str) -> list[Incident]:
     """From `error`, a message and its traceback, or from `warnings`, a message on each line."""
     found: dict[str, Incident] = {}
     for block in blocks:

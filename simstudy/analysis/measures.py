@@ -4,16 +4,16 @@ import json
 import math
 from array import array
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from simstudy.analysis import pivots
+from simstudy.analysis.curves import PIVOT_GRID, add_pivots
 from simstudy.analysis.estimators import EstimatorMeasures
 from simstudy.analysis.quantiles import quantiles
 from simstudy.analysis.ratio import Ratio
 from simstudy.contracts.guarantee import Guarantee
+from simstudy.numerics.arrays import FloatArray
 from simstudy.store.columns import lists, numbers, succeeded
 from simstudy.store.replications import ReplicationStore
 
@@ -68,7 +68,7 @@ class Measures:
                 self.shares[name.removeprefix("mean:")].add_values(values)
                 self._note_extremes(name.removeprefix("mean:"), values)
         if "pivot" in names:
-            pivots.add_pivots(self.pivot_ecdf, lists(block, "pivot"))
+            add_pivots(self.pivot_ecdf, lists(block, "pivot"))
         if "estimate" in names:
             self._estimator.add(*(lists(block, name) for name in ("estimate", "truth", "se")))
 
@@ -82,7 +82,7 @@ class Measures:
         self._length.add(length.sums(length.values), length.sizes.astype(np.float64))
         self._lengths.frombytes(length.values.tobytes())
 
-    def _note_extremes(self, name: str, values: Any) -> None:
+    def _note_extremes(self, name: str, values: FloatArray) -> None:
         least, greatest = self.extremes.get(name, (math.inf, -math.inf))
         self.extremes[name] = (
             float(np.fmin.reduce(values, initial=least)),
@@ -112,8 +112,17 @@ class Measures:
             if name != "coverage":
                 values |= {name: mean.value, f"{name}_se": mean.se}
         if self.pivot_ecdf.count:
-            values["pivot_distance"] = np.abs(self.pivot_ecdf.value - pivots.GRID).max()
+            values["pivot_distance"] = np.abs(self.pivot_ecdf.value - PIVOT_GRID).max()
         return {name: float(value) for name, value in values.items()}
+
+
+def coverage_precision(store: ReplicationStore, arm: str, stop: int) -> float:
+    """A quarter of the width of the 95% interval, or NaN for answers that have no coverage."""
+    coverage = Ratio()
+    for block in store.blocks(arm, stop, {"count", "covered"}.__contains__):
+        coverage.add(*(np.nan_to_num(numbers(block, name)) for name in ("covered", "count")))
+    low, high = coverage.interval()
+    return float(high - low) / 4
 
 
 def _weakest(texts: set[str]) -> Guarantee | None:

@@ -15,7 +15,7 @@ def is_compared(column: str) -> bool:
 
 
 @np.errstate(all="ignore")
-def paired_differences(method: pa.Table, reference: pa.Table) -> dict[str, float]:
+def compare_pair(method: pa.Table, reference: pa.Table) -> dict[str, float]:
     """Each difference is the method's value less the reference's."""
     method, reference = (table.filter(succeeded(table)) for table in (method, reference))
     replications = (table["replication"].to_numpy() for table in (method, reference))

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from simstudy.analysis import pivots
-from simstudy.analysis.audit import findings
-from simstudy.analysis.curves import pooled_curve
-from simstudy.analysis.incidents import Incident, incidents
+from simstudy.analysis.audit import audit_study
+from simstudy.analysis.curves import PIVOT_GRID, pivot_band, pool_curve
+from simstudy.analysis.incidents import Incident, count_incidents
 from simstudy.analysis.measures import Measures, is_curve_axis
-from simstudy.analysis.paired import is_compared, paired_differences
-from simstudy.analysis.summary import summary_table
+from simstudy.analysis.paired import compare_pair, is_compared
+from simstudy.analysis.summary import summarise
 from simstudy.errors import unknown
+from simstudy.numerics.arrays import FloatArray
 from simstudy.store.columns import lists
 from simstudy.store.files import Files
 from simstudy.store.manifest import Manifest
@@ -35,7 +35,7 @@ class Analysis:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summary_table(self.manifest.rows, self._measures)
+        return summarise(self.manifest.rows, self._measures)
 
     @property
     def methods(self) -> list[str]:
@@ -53,7 +53,7 @@ class Analysis:
 
     def check(self) -> list[str]:
         """The verdicts that are not as the study expects. The list is empty if all is well."""
-        return findings(self.manifest, self.summary)
+        return audit_study(self.manifest, self.summary)
 
     def compare(self, reference: str | None = None) -> pd.DataFrame:
         """Each method less `reference` (by default the first), paired within each cell."""
@@ -65,7 +65,7 @@ class Analysis:
         others = [at for at, row in enumerate(rows) if row.method != reference]
         records = [
             {"reference": reference}
-            | paired_differences(*(self._table(i, is_compared) for i in (at, bases[rows[at].cell])))
+            | compare_pair(*(self._table(i, is_compared) for i in (at, bases[rows[at].cell])))
             for at in others
         ]
         labels = self.summary.loc[others, :"alpha"]
@@ -97,7 +97,7 @@ class Analysis:
                 columns[name] = column.values
         return pd.DataFrame(columns)
 
-    def lengths(self, row: int) -> Any:
+    def lengths(self, row: int) -> FloatArray:
         """The lengths that `length_median` pools."""
         return lists(self._table(row, "length".__eq__), "length").values
 
@@ -106,8 +106,8 @@ class Analysis:
         ecdf = self.measures(row).pivot_ecdf
         if not ecdf.count:
             return pd.DataFrame(columns=["t", "ecdf", "low", "high"], dtype=float)
-        low, high = pivots.band(ecdf)
-        return pd.DataFrame({"t": pivots.GRID, "ecdf": ecdf.value, "low": low, "high": high})
+        low, high = pivot_band(ecdf)
+        return pd.DataFrame({"t": PIVOT_GRID, "ecdf": ecdf.value, "low": low, "high": high})
 
     def curve_names(self, row: int) -> list[str]:
         columns = self.measures(row).columns
@@ -118,7 +118,7 @@ class Analysis:
         if name not in self.curve_names(row):
             raise unknown("curve", name, self.curve_names(row))
         blocks = self._blocks(row, lambda column: column.startswith(f"curve:{name}:"))
-        return pooled_curve(blocks, name)
+        return pool_curve(blocks, name)
 
     def example(self, row: int) -> dict[str, Any]:
         """The first replication's arrays: `data.X`, `answer.lower`, `truth.y` and so on."""
@@ -144,7 +144,7 @@ class Analysis:
             {"row": at, "method": self.manifest.rows[at].method, **dataclasses.asdict(incident)}
             for arm, at in firsts.items()
             if column in self._measures[arm].columns
-            for incident in incidents(self._blocks(at, column.__eq__), column)
+            for incident in count_incidents(self._blocks(at, column.__eq__), column)
         ]
         fields = [field.name for field in dataclasses.fields(Incident)]
         return pd.DataFrame(records, columns=["row", "method", *fields])

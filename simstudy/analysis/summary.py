@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from simstudy.analysis.measures import Measures
-from simstudy.analysis.verdicts import FALSE_ALARM, audits, guarantee_verdict, pivot_verdict
+from simstudy.analysis.verdicts import FALSE_ALARM, audits, judge_guarantee, judge_pivots
 from simstudy.store.manifest import StoredRow
 
 ALWAYS = ("coverage", "coverage_se", "length_median", "infinite_share")
 
 
-def summary_table(rows: list[StoredRow], measures: dict[str, Measures]) -> pd.DataFrame:
+def summarise(rows: list[StoredRow], measures: dict[str, Measures]) -> pd.DataFrame:
     """`measures` is by arm. Rows that share an arm are one test, not several."""
     tests = sum(sum(audits(own)) for own in measures.values())
     columns = {arm: _arm_columns(own, FALSE_ALARM / max(tests, 1)) for arm, own in measures.items()}
@@ -33,8 +33,8 @@ def _arm_columns(measures: Measures, false_alarm: float) -> dict[str, Any]:
         "failed": measures.failed,
         "empty": measures.empty,
         **{name: measures.values.get(name, math.nan) for name in ALWAYS},
-        "verdict": guarantee_verdict(measures, false_alarm),
-        "pivot_verdict": pivot_verdict(measures, false_alarm),
+        "verdict": judge_guarantee(measures, false_alarm),
+        "pivot_verdict": judge_pivots(measures, false_alarm),
     }
     columns |= measures.values
     if (guarantee := measures.guarantee) is not None and columns["verdict"] is not None:

@@ -1,6 +1,6 @@
 """Holding each method to its guarantee."""
 
-from simstudy.analysis import pivots
+from simstudy.analysis.curves import PIVOT_GRID, pivot_band
 from simstudy.analysis.measures import Measures
 
 FALSE_ALARM = 0.001
@@ -20,7 +20,7 @@ def audits(measures: Measures) -> tuple[bool, bool]:
     return has_bounds, guarantee.pivots != "none" and bool(measures.pivot_ecdf.count)
 
 
-def guarantee_verdict(measures: Measures, false_alarm: float) -> str | None:
+def judge_guarantee(measures: Measures, false_alarm: float) -> str | None:
     """`false_alarm` is the chance of calling this one guarantee violated when it holds."""
     guarantee = measures.guarantee
     if guarantee is None or not audits(measures)[0]:
@@ -45,15 +45,15 @@ def guarantee_verdict(measures: Measures, false_alarm: float) -> str | None:
     return "consistent" if high < guarantee.upper + shortfall else "inconclusive"
 
 
-def pivot_verdict(measures: Measures, false_alarm: float) -> str | None:
+def judge_pivots(measures: Measures, false_alarm: float) -> str | None:
     guarantee = measures.guarantee
     if guarantee is None or not audits(measures)[1]:
         return None
     margin = ROUNDING + (0 if guarantee.exact else MARGIN * measures.alpha)
     two_sided = guarantee.pivots == "uniform"
-    low, high = pivots.band(measures.pivot_ecdf, false_alarm)
-    if (low > pivots.GRID + margin).any() or (two_sided and (high < pivots.GRID - margin).any()):
+    low, high = pivot_band(measures.pivot_ecdf, false_alarm)
+    if (low > PIVOT_GRID + margin).any() or (two_sided and (high < PIVOT_GRID - margin).any()):
         return "violated"
-    low, high = pivots.band(measures.pivot_ecdf)
-    departure = max((high - pivots.GRID).max(), (pivots.GRID - low).max() if two_sided else 0)
+    low, high = pivot_band(measures.pivot_ecdf)
+    departure = max((high - PIVOT_GRID).max(), (PIVOT_GRID - low).max() if two_sided else 0)
     return "consistent" if departure < PIVOT_DEPARTURE else "inconclusive"

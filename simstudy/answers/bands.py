@@ -40,7 +40,7 @@ class Bands(Answer):
     member: Callable[[FloatArray], ArrayLike] | None = None
     pivot: Callable[[FloatArray], ArrayLike] | None = None
 
-    def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
+    def score(self, truth: object, alpha: float) -> tuple[Any, ...]:
         curves = np.atleast_2d(np.asarray(value_of(self.target, truth), np.float64))
         lower, upper = self._limits(curves)
         inside = (lower <= curves) & (curves <= upper)

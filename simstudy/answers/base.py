@@ -23,7 +23,7 @@ class Answer(ABC):
     extras: Mapping[str, float | Curve] | None = None
 
     @abstractmethod
-    def score(self, truth: Any, alpha: float) -> Any:
+    def score(self, truth: object, alpha: float) -> Any:
         """Take from the truth what `tally` needs. This runs once per replication: keep it light."""
 
     @classmethod

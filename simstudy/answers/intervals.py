@@ -12,6 +12,7 @@ from simstudy.answers.base import Answer
 from simstudy.answers.outcomes import Outcomes
 from simstudy.answers.tallies import Ragged, Tallies, interval_lengths, pivot_tallies, refuse_nan
 from simstudy.contracts.draw import targets_of, value_of
+from simstudy.numerics.arrays import FloatArray
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -26,9 +27,9 @@ class Intervals(Answer):
     upper: ArrayLike
     estimate: ArrayLike | None = None
     se: ArrayLike | None = None
-    pivot: Callable[[Any], ArrayLike] | None = None
+    pivot: Callable[[FloatArray], ArrayLike] | None = None
 
-    def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
+    def score(self, truth: object, alpha: float) -> tuple[Any, ...]:
         if self.lower is None or self.upper is None:
             raise ValueError("a limit is None; use an infinite one, or empty lists for no interval")
         if _is_empty(self.lower) and _is_empty(self.upper):
@@ -43,9 +44,9 @@ class Intervals(Answer):
         lower, upper = Ragged.of(lowers), Ragged.of(uppers)
         # A one-sided interval may give its infinite end once.
         layout = Ragged(lower.values, np.where(lower.sizes == 1, upper.sizes, lower.sizes))
-        lower = _aligned(lower, layout, "the lower limit")
-        upper = _aligned(upper, layout, "the upper limit")
-        truth = _aligned(_true_values(truths), lower, "the truth")
+        lower = _align(lower, layout, "the lower limit")
+        upper = _align(upper, layout, "the upper limit")
+        truth = _align(_true_values(truths), lower, "the truth")
         return (
             _interval_tallies(lower, upper, truth)
             | _estimate_tallies(estimates, ses, lower)
@@ -60,7 +61,7 @@ class Estimates(Answer):
     estimate: ArrayLike
     se: ArrayLike | None = None
 
-    def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
+    def score(self, truth: object, alpha: float) -> tuple[Any, ...]:
         if self.estimate is None:
             raise ValueError("the estimate is None")
         value = None if _is_empty(self.estimate) else value_of(self.target, truth)
@@ -72,7 +73,7 @@ class Estimates(Answer):
 
         estimates, ses, truths = zip(*scores, strict=True)
         estimate = Ragged.of(estimates)
-        truth = _aligned(_true_values(truths), estimate, "the truth")
+        truth = _align(_true_values(truths), estimate, "the truth")
         tallies = _estimate_tallies(estimates, ses, estimate) | {"truth": truth}
         se = tallies.get("se")
         if not isinstance(se, Ragged):
@@ -101,7 +102,7 @@ def _true_values(truths: Sequence[Any]) -> Ragged:
     )
 
 
-def _is_empty(values: Any) -> bool:
+def _is_empty(values: ArrayLike) -> bool:
     return not isinstance(values, float) and not np.size(values)
 
 
@@ -128,7 +129,7 @@ def _estimate_tallies(estimates: Sequence[Any], ses: Sequence[Any], layout: Ragg
         present = np.array([value is not None for value in given])
         if present.any():
             sizes = layout.sizes * present
-            column = _aligned(Ragged.of(given), Ragged(layout.values, sizes), f"the {name}")
+            column = _align(Ragged.of(given), Ragged(layout.values, sizes), f"the {name}")
             if name == "estimate" and np.isinf(column.values).any():
                 raise ValueError("the estimate is infinite")
             if name == "se" and (column.values < 0).any():
@@ -137,7 +138,7 @@ def _estimate_tallies(estimates: Sequence[Any], ses: Sequence[Any], layout: Ragg
     return tallies
 
 
-def _aligned(column: Ragged, layout: Ragged, what: str) -> Ragged:
+def _align(column: Ragged, layout: Ragged, what: str) -> Ragged:
     """One value for each interval. A single value serves all the intervals of its replication."""
     if not np.array_equal(column.sizes, layout.sizes):
         wrong = (column.sizes != layout.sizes) & (column.sizes != 1)

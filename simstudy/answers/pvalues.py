@@ -43,7 +43,7 @@ class PValues(Answer):
     p: ArrayLike
     rejected: ArrayLike
 
-    def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
+    def score(self, truth: object, alpha: float) -> tuple[Any, ...]:
         p = np.atleast_2d(np.asarray(self.p, np.float64))
         if p.ndim != 2 or not len(p):
             raise ValueError(f"p must be a vector or have one row per test set, not {p.shape}")

@@ -111,7 +111,7 @@ class PredictionSets(Answer):
             total -= law.cdf(ends) - law.cdf(starts)
         return total
 
-    def score(self, truth: Any, alpha: float) -> tuple[Any, ...]:
+    def score(self, truth: object, alpha: float) -> tuple[Any, ...]:
         outcomes = self._outcomes(self.target, truth)
         coverage, length = self._coverage(outcomes), self.lengths()
         rows = [self.lower, self.upper, outcomes.y, coverage, length]
@@ -132,7 +132,7 @@ class PredictionSets(Answer):
         return (len(length), *totals), pivot, named
 
     def _named(
-        self, truth: Any, outcomes: Outcomes, coverage: ArrayLike, length: FloatArray
+        self, truth: object, outcomes: Outcomes, coverage: ArrayLike, length: FloatArray
     ) -> dict[str, float | Curve]:
         named: dict[str, float | Curve] = {}
         for name, target in (self.other_targets or {}).items():
@@ -147,7 +147,7 @@ class PredictionSets(Answer):
                 named[f"{measure}_by_{name}"] = Curve(groups.labels, total, count)
         return named
 
-    def _outcomes(self, target: Target | str | None, truth: Any) -> Outcomes:
+    def _outcomes(self, target: Target | str | None, truth: object) -> Outcomes:
         value = value_of(target, truth)
         outcomes = value if isinstance(value, Outcomes) else Outcomes(np.asarray(value, float))
         shapes = self.lower.shape, self.upper.shape, np.shape(outcomes.y)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from simstudy.analysis.precision import coverage_precision
+from simstudy.analysis.measures import coverage_precision
 from simstudy.config.options import Options
 from simstudy.config.plan import Arm, Design
 from simstudy.store.replications import ReplicationStore

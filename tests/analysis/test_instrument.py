@@ -6,7 +6,7 @@ from analysis.stored import binomial_bound
 from scipy.special import ndtr, ndtri
 
 from simstudy import Draw, Guarantee, Intervals, PredictionSets
-from simstudy.analysis import pivots
+from simstudy.analysis.curves import PIVOT_GRID, add_pivots, pivot_band
 from simstudy.analysis.ratio import Ratio
 from simstudy.answers.tallies import Ragged
 from simstudy.testing import assert_coverage, assert_uniform
@@ -72,9 +72,9 @@ def test_the_pivot_band_holds_its_level(correlation):
     rng, escapes, trials = np.random.default_rng(4), 0, 500
     for _ in range(trials):
         ecdf = Ratio()
-        pivots.add_pivots(ecdf, dependent_pivots(rng, 200, correlation))
-        low, high = pivots.band(ecdf)
-        escapes += ((low > pivots.GRID) | (high < pivots.GRID)).any()
+        add_pivots(ecdf, dependent_pivots(rng, 200, correlation))
+        low, high = pivot_band(ecdf)
+        escapes += ((low > PIVOT_GRID) | (high < PIVOT_GRID)).any()
     assert escapes <= binomial_bound(0.05, trials)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.stored import measures_of
+from analysis.stored import row_of
 
 import simstudy
 
@@ -38,8 +38,8 @@ def test_every_reference_value():
 def test_the_summary_of_a_run_has_the_same_values():
     rows = ESTIMATES.query("n == 10 and method == 'fragile'")
     answers = [(simstudy.Estimates(row.estimate, row.se), row.truth) for row in rows.itertuples()]
-    measures = measures_of(answers, alpha=0.05)
-    assert measures.failed == 10
+    summary = row_of(answers, alpha=0.05)
+    assert summary["failed"] == 10
     expected = EXPECTED.query("n == 10 and method == 'fragile' and interval == 'normal'")
     for name in (
         "bias",
@@ -51,7 +51,7 @@ def test_the_summary_of_a_run_has_the_same_values():
         "coverage",
     ):
         value, error = expected.set_index("measure").loc[name, ["value", "mcse"]]
-        found = measures.values[name], measures.values[f"{name}_se"]
+        found = summary[name], summary[f"{name}_se"]
         assert found == pytest.approx((value, error), abs=1e-9)
 
 

@@ -3,21 +3,20 @@
 import numpy as np
 import pytest
 import scipy.stats
-from analysis.stored import measures_of
+from analysis.stored import results_of, row_of
 
 import simstudy
-from simstudy import Curve, Draw, Estimates, Guarantee, Intervals
+from simstudy import Curve, Draw, Estimates, Guarantee, Intervals, PValues
 from simstudy.analysis.quantiles import median_interval, quantiles
 from simstudy.analysis.ratio import Ratio
 from simstudy.analysis.rounding import with_error
-from simstudy.analysis.verdicts import guarantee_verdict
 from simstudy.answers.tallies import SUMMARY_COLUMN
 
 INF = np.inf
 
 
 def test_a_small_study_by_hand():
-    measures = measures_of(
+    row = row_of(
         [
             (Intervals([-1, 1, 0], [1, 2, INF]), 0.0),
             (Intervals([], []), 0.0),
@@ -25,7 +24,7 @@ def test_a_small_study_by_hand():
             (Intervals(np.nan, 5.0), 0.0),
         ]
     )
-    assert (measures.replications, measures.failed, measures.empty) == (4, 1, 1)
+    assert (row["replications"], row["failed"], row["empty"]) == (4, 1, 1)
     expected = {
         "coverage": 2 / 4,
         "coverage_se": np.hypot(2 - 1.5, 0 - 0.5) / 4,
@@ -35,7 +34,7 @@ def test_a_small_study_by_hand():
         "fcr": (1 / 3 + 0 + 1) / 3,
         "simultaneous_coverage": 1 / 3,
     }
-    assert {name: measures.values[name] for name in expected} == pytest.approx(expected)
+    assert {name: row[name] for name in expected} == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -53,8 +52,8 @@ def test_a_small_study_by_hand():
 )
 def test_an_invalid_answer_fails_only_its_own_replication(answer):
     good = type(answer)(0.0, 1.0)
-    measures = measures_of([(good, 0.5), (answer, 0.5), (good, 0.5)])
-    assert (measures.failed, measures.shares["coverage"].count) == (1, 2)
+    row = row_of([(good, 0.5), (answer, 0.5), (good, 0.5)])
+    assert (row["failed"], row["coverage"]) == (1, 1)
 
 
 @pytest.mark.parametrize("hits", [0, 1, 17, 40])
@@ -106,12 +105,55 @@ def test_the_medians_interval_is_the_sign_tests():
     ],
 )
 def test_verdicts(hits, count, guarantee, verdict):
-    hit, miss = (
-        (Intervals(0.0, 1.0, guarantee=guarantee), 0.5),
-        (Intervals(0.0, 1.0, guarantee=guarantee), 2.0),
+    assert row_of(hits_and_misses(hits, count, guarantee))["verdict"] == verdict
+
+
+def hits_and_misses(hits, count, guarantee=None):
+    answer = Intervals(0.0, 1.0, guarantee=guarantee)
+    return [(answer, 0.5)] * hits + [(answer, 2.0)] * (count - hits)
+
+
+def test_the_chance_of_a_false_alarm_is_shared_by_the_whole_table():
+    assert 0.0005 / 20 < scipy.stats.binom.cdf(865, 1000, 0.9) < 0.0005
+    short, fine = (hits_and_misses(hits, 1000, Guarantee(0.9)) for hits in (865, 900))
+    assert row_of(short)["verdict"] == "violated"
+    others = {f"other_{at}": fine for at in range(19)}
+    assert results_of(short=short, **others).summary["verdict"][0] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("false", "count", "verdict"),
+    [(10, 100, "inconclusive"), (200, 2000, "consistent"), (300, 2000, "violated")],
+)
+def test_an_error_rate_is_consistent_only_once_an_excess_is_ruled_out(false, count, verdict):
+    answers = [
+        (PValues([0.5, 0.5], [at < false, False]), np.array([True, False])) for at in range(count)
+    ]
+    assert row_of(answers)["verdict"] == verdict
+
+
+def test_the_weakest_of_varying_guarantees_is_tested():
+    strong = hits_and_misses(850, 1000, Guarantee(0.95, 0.96, every_replication=True))
+    row = row_of(strong + hits_and_misses(850, 1000, Guarantee(0.8, 0.99, exact=False)))
+    stated = row["guarantee"], row["guarantee_lower"], row["guarantee_upper"]
+    assert (row["verdict"], *stated) == ("consistent", "approximate coverage", 0.8, 0.99)
+
+
+def test_the_paired_error_of_coverage_allows_for_unequal_counts():
+    rng = np.random.default_rng(0)
+    counts = rng.integers(1, 20, size=(2, 300))
+    covered = rng.binomial(counts, [[0.9], [0.6]])
+    first, second = (
+        [
+            (Intervals(np.zeros(k), 1.0), 2.0 * (np.arange(k) >= c))
+            for c, k in zip(*own, strict=True)
+        ]
+        for own in zip(covered, counts, strict=True)
     )
-    measures = measures_of([hit] * hits + [miss] * (count - hits))
-    assert guarantee_verdict(measures, 0.001) == verdict
+    left_out = (covered.sum(1)[:, None] - covered) / (counts.sum(1)[:, None] - counts)
+    jackknife = np.sqrt(299) * np.diff(left_out, axis=0).std()
+    found = results_of(first=first, second=second).compare()["coverage_difference_se"]
+    assert found.item() == pytest.approx(jackknife, rel=0.01)
 
 
 def test_paired_differences_and_curves_against_the_raw_values():
@@ -154,13 +196,13 @@ def test_an_empty_selection_never_consults_the_truth():
         Estimates([], []),
     ]
     for answer in answers:
-        measures = measures_of([(answer, np.zeros(20))] * 3)
-        assert (measures.failed, measures.empty) == (0, 3)
+        row = row_of([(answer, np.zeros(20))] * 3)
+        assert (row["failed"], row["empty"]) == (0, 3)
 
 
 def test_a_one_sided_interval_may_give_its_infinite_end_once():
     answers = [Intervals(-INF, [1.0, -1.0]), Intervals([-1.0, 1.0], INF)]
-    values = measures_of([(answer, 0.0) for answer in answers]).values
+    values = row_of([(answer, 0.0) for answer in answers])
     assert (values["coverage"], values["intervals_per_replication"]) == (0.5, 2)
 
 
