@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.workload import Workload
 from simstudy.api import registry_of
-from simstudy.engine.replay import replayed
+from simstudy.engine.replay import replay_arm
 from simstudy.engine.schedule import Schedule
 from simstudy.engine.session import Session, open_session
 from simstudy.store.files import Folder
@@ -42,7 +42,7 @@ def timed(workload: Workload) -> Timing:
         )
         calls, began = [], time.process_time()
         while len(calls) < LEAST_REPLICATIONS and (not calls or time.process_time() < began + 30):
-            replay = replayed(arms[0], len(calls))
+            replay = replay_arm(arms[0], len(calls))
             calls.append(workload.baseline(replay))
             workload.agree(replay, calls[-1]())
         rounds = [(_ours(session, count), _baseline(calls)) for _ in range(ROUNDS)]

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from simstudy.config.binding import parameters_of
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.documentation import parameters_of
 
 SECTIONS = {
     "study": "Studies",

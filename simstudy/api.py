@@ -10,9 +10,8 @@ from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import MAX_CELLS, Sweep
 from simstudy.config.registry import Registry
 from simstudy.engine.progress import note
-from simstudy.engine.session import open_session
+from simstudy.engine.session import Session, open_session
 from simstudy.errors import StudyError
-from simstudy.report.problems import problem_lines
 
 if TYPE_CHECKING:
     from simstudy.results import Results
@@ -46,10 +45,34 @@ def run(
     with open_session(overrides, registry_of(config_dir), bare_names=True) as session:
         if session.options.dry_run:
             raise StudyError("dry_run is for the command line")
-        session.dispatcher.check()
-        results = session.run(None if output is None else Path(output).expanduser())
+        check_session(session)
+        results = complete_run(session, None if output is None else Path(output).expanduser())
+    from simstudy.report.problems import problem_lines
+
     for line in problem_lines(results):
         note(line)
+    return results
+
+
+def check_session(session: Session) -> None:
+    """Refuse a study that could only fail, before it has a folder."""
+    if session.options.figures:
+        from simstudy.figures.requests import check_figures
+
+        check_figures(session.options.figures)
+    session.dispatcher.check()
+
+
+def complete_run(session: Session, output: Path | None, command: str | None = None) -> "Results":
+    """Compute what `output` lacks, and write its summary and its report."""
+    from simstudy.results import Results
+
+    with session.compute(output, command) as (files, manifest):
+        results = Results(files, manifest, output, session.plan)
+        if output is not None:
+            results.save_summary()
+            if session.options.report:
+                results.report()
     return results
 
 

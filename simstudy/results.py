@@ -35,11 +35,11 @@ class Results(Analysis):
         Errors are raised. For results from `load`, this imports and runs the functions that the
         folder names.
         """
-        from simstudy.engine.replay import replayed, restored_arm
+        from simstudy.engine.replay import replay_arm, restore_arm
 
         if self._plan is not None:
-            return replayed(self._plan.rows[row].arm, replication)
-        return replayed(restored_arm(self.manifest.rows[row], config_dirs), replication)
+            return replay_arm(self._plan.rows[row].arm, replication)
+        return replay_arm(restore_arm(self.manifest.rows[row], config_dirs), replication)
 
     def save_summary(self) -> None:
         self._store.files.write("summary.csv", as_csv(self.summary))

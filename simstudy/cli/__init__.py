@@ -28,7 +28,7 @@ RUN_KEYS = """keys:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parsed(sys.argv[1:] if argv is None else list(argv))
+    arguments = _parse(sys.argv[1:] if argv is None else list(argv))
     # A scheduler's SIGTERM is handled like Ctrl-C: stop the workers and keep what is stored.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Arrow's own allocator holds on to freed memory, which then grows with the run.
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
 
 
-def _parsed(words: list[str]) -> argparse.Namespace:
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "simstudy",
         description="Monte Carlo coverage studies.",

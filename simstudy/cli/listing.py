@@ -33,7 +33,7 @@ def command(arguments: argparse.Namespace) -> int:
 
 
 def _parameters(catalogue: Catalogue, group: str, name: str) -> dict[str, str]:
-    from simstudy.config.documentation import parameters_of
+    from simstudy.config.binding import parameters_of
 
     parameters = parameters_of(catalogue, group, name)
     described = {"parameters": ", ".join(parameters)} if parameters else {}

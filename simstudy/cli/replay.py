@@ -10,7 +10,7 @@ from simstudy.analysis.audit import describe, settings_of
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import parse_overrides
 from simstudy.config.tree import matches
-from simstudy.config.validation import checked
+from simstudy.config.validation import check_value
 from simstudy.errors import StudyError, unknown
 from simstudy.parameters import Count
 from simstudy.results import Results, load
@@ -19,7 +19,7 @@ from simstudy.results import Results, load
 def command(arguments: argparse.Namespace) -> int:
     results = load(arguments.folder)
     where = parse_overrides(arguments.overrides, Catalogue.find(arguments.config_dir))
-    replication = checked("replication", where.pop("replication", None), Count | None)
+    replication = check_value("replication", where.pop("replication", None), Count | None)
     rows = _matching_rows(results, where)
     failures = results.failures[results.failures["row"].isin(rows)]
     if replication is None and len(failures):

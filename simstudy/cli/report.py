@@ -3,13 +3,13 @@
 import argparse
 
 from simstudy.results import load
-from simstudy.store.output import claimed
+from simstudy.store.output import lock_folder
 
 
 def command(arguments: argparse.Namespace) -> int:
     results = load(arguments.folder)
     assert results.path is not None
-    with claimed(results.path):
+    with lock_folder(results.path):
         results.save_summary()
         print(f"Report: {results.report()}")
     return 0

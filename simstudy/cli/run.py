@@ -5,11 +5,13 @@ import shlex
 
 import yaml
 
+from simstudy.api import check_session, complete_run
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import parse_overrides
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
+from simstudy.engine.identity.arms import ArmFactory
 from simstudy.engine.progress import note
 from simstudy.engine.session import open_session
 from simstudy.store.output import new_folder
@@ -19,7 +21,7 @@ def command(arguments: argparse.Namespace) -> int:
     registry = Registry(Catalogue.find(arguments.config_dir))
     overrides = parse_overrides(arguments.overrides, registry.catalogue)
     if arguments.cfg:
-        config = make_plan(make_request(overrides, registry), registry).config
+        config = make_plan(make_request(overrides, registry), registry, ArmFactory()).config
         print(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), end="")
         return 0
     words = [*(f"--config-dir={folder}" for folder in arguments.config_dir), *arguments.overrides]
@@ -29,11 +31,11 @@ def command(arguments: argparse.Namespace) -> int:
 
             print_dry_run(session)
             return 0
-        session.dispatcher.check()
+        check_session(session)
         name = session.plan.config["study"] or session.plan.rows[0].arm.design.scenario.name
         output = (session.options.output or new_folder(name)).expanduser()
         try:
-            results = session.run(output, shlex.join(["simstudy", "run", *words]))
+            results = complete_run(session, output, shlex.join(["simstudy", "run", *words]))
         except KeyboardInterrupt:
             word = shlex.quote(f"output={output}")
             rest = " and without recompute" if session.options.recompute else ""

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from simstudy.config.plan import Call, Part, annotations_of
-from simstudy.config.registry import Registry, imported
-from simstudy.config.tree import merged, names_its_base
-from simstudy.config.validation import checked
-from simstudy.errors import StudyError, unknown
+from simstudy.config.catalogue import Catalogue
+from simstudy.config.display import display
+from simstudy.config.plan import Call, Recipe, annotations_of
+from simstudy.config.registry import Registry, import_target
+from simstudy.config.tree import merge, names_its_base
+from simstudy.config.validation import check_value
+from simstudy.errors import StudyError, require_known
 
 EMPTY = inspect.Parameter.empty
 RESERVED = ("use", "_target_", "_args_", "_about_", "_settings_")
@@ -73,7 +75,7 @@ class Binder:
     def scenario(self, name: str, entry: dict[str, Any]) -> Call:
         function = self._function(f"scenario '{name}'", entry, "rng")
         supplied = {p: p for p in signature_of(function).defaults if p == "design_rng"}
-        parameters = self._bound(function, own_defaults(function), [("scenario.", entry)])
+        parameters = self._bind(function, own_defaults(function), [("scenario.", entry)])
         return Call(name, function, parameters, supplied)
 
     def method(self, label: str, entry: dict[str, Any], settings: list[Layer]) -> Call:
@@ -91,17 +93,17 @@ class Binder:
         if defaults.get(second) is EMPTY and not any(second in values for _, values in layers):
             supplied[second] = "alpha"
             del defaults[second]
-        return Call(label, function, self._bound(function, defaults, layers), supplied)
+        return Call(label, function, self._bind(function, defaults, layers), supplied)
 
     def _function(self, what: str, entry: dict[str, Any], first: str) -> Callable[..., Any]:
         if "_target_" not in entry:
             raise StudyError(f"{what} has no `_target_` that names its function")
-        function = imported(entry["_target_"])
+        function = import_target(entry["_target_"])
         if not signature_of(function).defaults:
             raise StudyError(f"{what} must take `{first}` as its first argument")
         return function
 
-    def _bound(
+    def _bind(
         self,
         function: Callable[..., Any],
         defaults: dict[str, Any],
@@ -115,7 +117,7 @@ class Binder:
             defaults = dict.fromkeys(sorted(own_values.keys() - RESERVED), EMPTY) | defaults
         bound = {}
         for name, default in defaults.items():
-            value, key, keys = self._layered(name, default, layers)
+            value, key, keys = self._apply_layers(name, default, layers)
             keys = [*(prefix + name for prefix in other_prefixes), *keys]
             self.valid.update(keys)
             if value is EMPTY:
@@ -125,13 +127,13 @@ class Binder:
             else:
                 self.open.update(keys if isinstance(value, dict) else ())
                 if key is not None and _holds_parts(value):
-                    value = self._nested(value, key)
+                    value = self._bind_nested(value, key)
                 elif key is not None:
-                    value = checked(key, value, signature.annotations.get(name), default)
+                    value = check_value(key, value, signature.annotations.get(name), default)
             bound[name] = value
         return bound
 
-    def _layered(
+    def _apply_layers(
         self, name: str, default: Any, layers: list[Layer]
     ) -> tuple[Any, str | None, list[str]]:
         """A parameter's value, the key that set it, and all the keys that have a say in it."""
@@ -143,7 +145,7 @@ class Binder:
                     self.shadowed.update(keys)
                     keys = []
                 lower = value if key or self._can_change(name, value) else None
-                value, key = merged(lower, values[name]), prefix + name
+                value, key = merge(lower, values[name]), prefix + name
             keys.append(prefix + name)
         return value, key, keys
 
@@ -157,21 +159,22 @@ class Binder:
             return self.registry.part_group(name) is not None
         return self.registry.part_group(name) is not None and _fields_of(value) is not None
 
-    def _part(self, name: str, value: Any, keys: list[str], key: str) -> Part:
+    def _part(self, name: str, value: Any, keys: list[str], key: str) -> Recipe:
         changes = value if isinstance(value, dict) else {"use": value}
         base = self._base(name, changes["use"], key) if "use" in changes else {}
-        factory = imported((base | changes).get("_target_"))
+        factory = import_target((base | changes).get("_target_"))
         signature = signature_of(factory)
         if not signature.takes_any:
-            _require_names(base, signature.defaults, f"parameter of {key} '{changes.get('use')}'")
-        entry = merged(base, {k: v for k, v in changes.items() if k not in ("use", "_target_")})
-        positional = tuple(self._nested(entry.get("_args_", []), key))
+            kind = f"parameter of {key} '{changes.get('use')}'"
+            require_known(kind, *base.keys() - RESERVED, among=signature.defaults)
+        entry = merge(base, {k: v for k, v in changes.items() if k not in ("use", "_target_")})
+        positional = tuple(self._bind_nested(entry.get("_args_", []), key))
         defaults = dict(list(signature.defaults.items())[len(positional) :])
         if signature.takes_any:
             self.open.update(keys)
-        bound = self._bound(factory, defaults, [(f"{key}.", entry)], [f"{k}." for k in keys])
+        bound = self._bind(factory, defaults, [(f"{key}.", entry)], [f"{k}." for k in keys])
         given = {p: v for p, v in bound.items() if p in entry or dataclasses.is_dataclass(factory)}
-        return Part(factory, {p: v for p, v in given.items() if not _is_factory(v)}, positional)
+        return Recipe(factory, {p: v for p, v in given.items() if not _is_factory(v)}, positional)
 
     def _base(self, name: str, use: Any, key: str) -> dict[str, Any]:
         if (fields := _fields_of(use)) is not None:
@@ -181,14 +184,15 @@ class Binder:
             raise StudyError(f"'{key}' is {use!r}, which has no keys of its own")
         return self.registry.entry(group, use)
 
-    def _nested(self, value: Any, key: str) -> Any:
+    def _bind_nested(self, value: Any, key: str) -> Any:
         """Parts inside lists, such as a pipeline's steps."""
         if isinstance(value, list):
-            return [self._nested(item, key) for item in value]
+            return [self._bind_nested(item, key) for item in value]
         if isinstance(value, dict) and "_target_" in value:
-            signature = signature_of(imported(value["_target_"]))
+            signature = signature_of(import_target(value["_target_"]))
             if not signature.takes_any:
-                _require_names(value, signature.defaults, f"parameter of {value['_target_']}")
+                kind = f"parameter of {value['_target_']}"
+                require_known(kind, *value.keys() - RESERVED, among=signature.defaults)
             return self._part("", value, [], key)
         return value
 
@@ -213,7 +217,17 @@ def _holds_parts(value: Any) -> bool:
     return isinstance(value, dict) and "_target_" in value
 
 
-def _require_names(entry: dict[str, Any], names: Iterable[str], kind: str) -> None:
-    for name in entry.keys() - RESERVED:
-        if name not in names:
-            raise unknown(kind, name, names)
+def parameters_of(catalogue: Catalogue, group: str, name: str) -> list[str]:
+    """The parameters behind a registered name, each as `name=default` or bare if it has none."""
+    if group in ("study", "runner"):
+        return []
+    entry = Registry(catalogue).entry(group, name)
+    function = import_target(entry.get("_target_"))
+    if group in ("scenario", "methods"):
+        defaults = own_defaults(function)
+        defaults.pop("alpha", None)
+    else:
+        # A library's class may have dozens, which its own manual explains.
+        defaults = signature_of(function).defaults if dataclasses.is_dataclass(function) else {}
+    values = defaults | {key: value for key, value in entry.items() if key not in RESERVED}
+    return [key if value is EMPTY else f"{key}={display(value)}" for key, value in values.items()]

@@ -34,7 +34,7 @@ def derived_values(tree: dict[str, Any]) -> dict[str, Any]:
     """The value of every dotted key of `tree` that refers to others."""
     flat = dict(leaves(tree))
     return {
-        key: _resolved(key, flat, ())
+        key: _resolve(key, flat, ())
         for key, value in flat.items()
         if _is_derived(value) and "_about_" not in key
     }
@@ -46,25 +46,25 @@ def _is_derived(value: Any) -> bool:
     return isinstance(value, str) and "${" in value
 
 
-def _resolved(key: str, flat: dict[str, Any], pending: tuple[str, ...]) -> Any:
+def _resolve(key: str, flat: dict[str, Any], pending: tuple[str, ...]) -> Any:
     if key not in flat:
         raise unknown(f"key (in the value of '{pending[-1]}')", key, flat)
     if key in pending:
         raise StudyError(f"'{key}' is derived from itself")
-    return _evaluated(key, flat[key], lambda other: _resolved(other, flat, (*pending, key)))
+    return _evaluate(key, flat[key], lambda other: _resolve(other, flat, (*pending, key)))
 
 
-def _evaluated(key: str, text: Any, lookup: Callable[[str], Any]) -> Any:
+def _evaluate(key: str, text: Any, lookup: Callable[[str], Any]) -> Any:
     if not _is_derived(text):
         return text
     if isinstance(text, list):
-        return [_evaluated(key, item, lookup) for item in text]
+        return [_evaluate(key, item, lookup) for item in text]
     if whole := REFERENCE.fullmatch(text):
         return lookup(whole[1])
     values = {name: lookup(name) for name in REFERENCE.findall(text)}
     try:
         if values and all(isinstance(value, int | float) for value in values.values()):
-            formula = _parsed(REFERENCE.sub(lambda match: f"({values[match[1]]})", text))
+            formula = _parse(REFERENCE.sub(lambda match: f"({values[match[1]]})", text))
             if formula is not None:
                 # Twelve digits, so that 0.07 * 100 is the whole number that it looks like.
                 number = float(f"{_arithmetic(formula):.12g}")
@@ -76,7 +76,7 @@ def _evaluated(key: str, text: Any, lookup: Callable[[str], Any]) -> Any:
 
 
 @functools.lru_cache(maxsize=1024)
-def _parsed(text: str) -> ast.expr | None:
+def _parse(text: str) -> ast.expr | None:
     try:
         return ast.parse(text.strip(), mode="eval").body
     except SyntaxError:

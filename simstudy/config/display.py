@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.config.plan import Call, Part
+from simstudy.config.plan import Call, Recipe
 
 
 def as_config(value: Any) -> Any:
@@ -18,7 +18,7 @@ def as_config(value: Any) -> Any:
         return value
     if isinstance(value, Call):
         return {"_target_": as_config(value.function), **as_config(value.parameters)}
-    if isinstance(value, Part):
+    if isinstance(value, Recipe):
         positional = {"_args_": as_config(value.positional)} if value.positional else {}
         return {"_target_": as_config(value.factory), **positional, **as_config(value.arguments)}
     if isinstance(value, dict):
@@ -34,19 +34,19 @@ def as_config(value: Any) -> Any:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
 
 
-def displayed(value: Any) -> bool | int | float | str:
+def display(value: Any) -> bool | int | float | str:
     """One cell of a table."""
     if isinstance(value, functools.partial):
-        return _call(displayed(value.func), value.args, value.keywords)
+        return _call(display(value.func), value.args, value.keywords)
     if _is_named(value):
         return value.__name__.strip("<>")
     if hasattr(value, "dist") and hasattr(value, "kwds"):
         return _call(value.dist.name, value.args, value.kwds)  # One of SciPy's frozen laws.
     plain = as_config(value)
     if isinstance(plain, dict):
-        return "{" + ", ".join(f"{key}: {displayed(item)}" for key, item in plain.items()) + "}"
+        return "{" + ", ".join(f"{key}: {display(item)}" for key, item in plain.items()) + "}"
     if isinstance(plain, list):
-        return "[" + ", ".join(str(displayed(item)) for item in plain) + "]"
+        return "[" + ", ".join(str(display(item)) for item in plain) + "]"
     return "null" if plain is None else plain
 
 
@@ -55,5 +55,5 @@ def _is_named(value: Any) -> bool:
 
 
 def _call(name: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> str:
-    given = [*map(displayed, arguments), *(f"{k}={displayed(v)}" for k, v in keywords.items())]
+    given = [*map(display, arguments), *(f"{k}={display(v)}" for k, v in keywords.items())]
     return f"{name}({', '.join(map(str, given))})"

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from simstudy.config.tree import leaves
-from simstudy.config.validation import explained, shown
+from simstudy.config.validation import explain, spell
 from simstudy.errors import StudyError, unknown
 
 
@@ -103,7 +103,7 @@ def read_options(values: dict[str, Any]) -> Options:
         if problem["type"] == "missing":
             raise StudyError(f"{key} is missing") from None
         first = ValidationError.from_exception_data("", [problem])  # type: ignore[list-item]
-        raise explained(first, f"{key}={shown(problem['input'])}", problem["input"]) from None
+        raise explain(first, f"{key}={spell(problem['input'])}", problem["input"]) from None
     if options.runner.address and options.runner.kind != "dask":
         raise StudyError("runner.address needs runner=dask")
     return options

@@ -5,11 +5,11 @@ import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Recipe:
     """An object, such as a learner, that each worker builds from its configuration."""
 
     factory: Callable[..., Any]
@@ -18,8 +18,8 @@ class Part:
 
 
 def build(value: Any) -> Any:
-    """`value` with every part in it built."""
-    if isinstance(value, Part):
+    """`value` with every recipe in it built."""
+    if isinstance(value, Recipe):
         return value.factory(*build(value.positional), **build(value.arguments))
     if type(value) is dict:
         return {key: build(item) for key, item in value.items()}
@@ -91,6 +91,19 @@ class Source:
 
     path: str
     text: bytes
+
+
+class ArmMaker(Protocol):
+    """Tells the planner which calls are the same, and gathers the files that they stand on."""
+
+    sources: dict[str, Source]
+    inputs: dict[Path, str]
+
+    def make_arms(
+        self, scenario: Call, seed: int, methods: list[Call], alpha: float
+    ) -> list[Arm]: ...
+
+    def fingerprint(self, value: object) -> object: ...
 
 
 @dataclass(frozen=True, eq=False)

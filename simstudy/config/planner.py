@@ -7,16 +7,15 @@ from typing import Any
 from simstudy.config.binding import EMPTY, RESERVED, Binder, own_defaults
 from simstudy.config.catalogue import about_of
 from simstudy.config.derived import derived_values
-from simstudy.config.display import as_config, displayed
+from simstudy.config.display import as_config, display
 from simstudy.config.options import Expectation, Options, Published, Seed
-from simstudy.config.plan import Call, Plan, Row
-from simstudy.config.registry import Registry, imported
+from simstudy.config.plan import ArmMaker, Call, Plan, Row
+from simstudy.config.registry import Registry, import_target
 from simstudy.config.request import GROUP_KEYS, Request, is_replaced, name_of
-from simstudy.config.sweep import require_keys, sweep_axes, sweep_cells
+from simstudy.config.sweep import sweep_axes, sweep_cells
 from simstudy.config.tree import leaves, matches, with_values
-from simstudy.config.validation import checked
-from simstudy.engine.identity.arms import ArmFactory
-from simstudy.errors import StudyError, unknown
+from simstudy.config.validation import check_value
+from simstudy.errors import StudyError, require_known, unknown
 from simstudy.parameters import ALPHA, Proportion
 
 CELL_DEFAULTS = {"alpha": ALPHA, "seed": 0}
@@ -33,20 +32,19 @@ class _Cell:
     about: dict[str, str]
 
 
-def make_plan(request: Request, registry: Registry) -> Plan:
-    planner = _Planner(request, registry)
+def make_plan(request: Request, registry: Registry, factory: ArmMaker) -> Plan:
+    planner = _Planner(request, registry, factory)
     axes = sweep_axes(request.sweeps, request.options.zip)
     cells = planner.cells(axes)
     stale = planner.unused_sweeps()
     if stale:
         sweeps = {key: values for key, values in request.sweeps.items() if key not in stale}
-        return make_plan(replace(request, sweeps=sweeps), registry)
-    factory = planner.factory
+        return make_plan(replace(request, sweeps=sweeps), registry, factory)
     rows: dict[tuple[Any, ...], Row] = {}
     numbers: dict[tuple[Any, ...], int] = {}
     for cell in cells:
         values = {key: planner.label(key, value) for key, value in cell.values.items()}
-        arms = factory.arms(cell.scenario, cell.seed, cell.methods, cell.alpha)
+        arms = factory.make_arms(cell.scenario, cell.seed, cell.methods, cell.alpha)
         identity = (*values.values(), *arms)
         number = numbers.setdefault(identity, len(numbers))
         for arm in arms:
@@ -67,11 +65,10 @@ def make_plan(request: Request, registry: Registry) -> Plan:
 
 
 class _Planner:
-    def __init__(self, request: Request, registry: Registry) -> None:
-        self.request, self.registry = request, registry
+    def __init__(self, request: Request, registry: Registry, factory: ArmMaker) -> None:
+        self.request, self.registry, self.factory = request, registry, factory
         self.binder = Binder(registry)
         self.binder.valid |= {*CELL_DEFAULTS, *GROUP_KEYS, *Options.model_fields}
-        self.factory = ArmFactory()
         self._labelled: dict[tuple[str, Any], list[Any]] = {}
         self.aliases: dict[str, str] = {}
         self.study_keys: dict[str, None] = {}
@@ -97,7 +94,7 @@ class _Planner:
 
     def label(self, key: str, value: Any) -> bool | int | float | str:
         """How a swept value is shown. Different objects that look alike are numbered."""
-        text = displayed(value)
+        text = display(value)
         if isinstance(value, bool | int | float | str) or value is None:
             return text
         alike = self._labelled.setdefault((key, text), [])
@@ -125,8 +122,8 @@ class _Planner:
             self.binder.method(label, tree["methods"][label], settings)
             for label in self.request.methods
         ]
-        alpha = checked("alpha", tree["alpha"], Proportion)
-        seed = checked("seed", tree["seed"], Seed)
+        alpha = check_value("alpha", tree["alpha"], Proportion)
+        seed = check_value("seed", tree["seed"], Seed)
         shown = swept | derived if swept else {}
         for key in shown:
             # Show a value as the function receives it: 10000 where 1e4 was typed.
@@ -146,7 +143,7 @@ class _Planner:
             entry = config.get("scenario")
             if not isinstance(entry, dict) or "_target_" not in entry:
                 raise StudyError(_no_scenario(chosen, entry))
-            name = chosen or name_of(imported(entry["_target_"]))
+            name = chosen or name_of(import_target(entry["_target_"]))
         tree = CELL_DEFAULTS | request.study_tree | {"scenario": entry, "methods": request.methods}
         if name not in self.scenarios_seen:
             self.scenarios_seen.add(name)
@@ -154,15 +151,15 @@ class _Planner:
         return name, tree
 
     def _with_defaults(self, tree: dict[str, Any]) -> dict[str, Any]:
-        defaults = own_defaults(imported(tree["scenario"]["_target_"]))
+        defaults = own_defaults(import_target(tree["scenario"]["_target_"]))
         known = {name: value for name, value in defaults.items() if value is not EMPTY}
         return tree | {"scenario": known | tree["scenario"]}
 
     def _alias_bare_names(self, values: dict[str, Any], tree: dict[str, Any]) -> None:
-        in_scenario = own_defaults(imported(tree["scenario"]["_target_"]))
+        in_scenario = own_defaults(import_target(tree["scenario"]["_target_"]))
         for key in values.keys() & in_scenario.keys() - CELL_DEFAULTS.keys():
             for label, entry in self.request.methods.items():
-                if key in own_defaults(imported(entry["_target_"])):
+                if key in own_defaults(import_target(entry["_target_"])):
                     raise StudyError(
                         f"both the scenario and '{label}' have a parameter '{key}'; "
                         f"write 'scenario.{key}' or 'methods.{label}.{key}'"
@@ -188,7 +185,7 @@ class _Planner:
         strict = [key for key in own if self._must_apply(key)]
         claims: list[Expectation | Published] = [*options.expect, *options.published]
         if "methods" not in request.given:
-            require_keys([claim.method for claim in claims], [*request.methods], "method")
+            require_known("method", *(claim.method for claim in claims), among=request.methods)
         wheres = [*options.exclude, *(claim.where for claim in claims)]
         selecting = [key for where in wheres for key in where]
         selecting = [key for key in selecting if not is_replaced(key, request.given)]
@@ -200,8 +197,8 @@ class _Planner:
         for group in options.zip:
             fixed = [key for key in group if key not in [*request.values, *self.aliases.values()]]
             swept = [key for key in fixed if not is_replaced(key, request.given)]
-            require_keys(swept, list(request.sweeps), "swept key in zip")
-        require_keys(options.recompute, [*request.methods, "all"], "method in recompute")
+            require_known("swept key in zip", *swept, among=request.sweeps)
+        require_known("method in recompute", *options.recompute, among=[*request.methods, "all"])
 
     def _check_key(self, key: str) -> None:
         names = key.split(".")
@@ -255,6 +252,6 @@ def _resolved_config(request: Request, first: _Cell) -> dict[str, Any]:
         "methods": {call.name: as_config(call) for call in first.methods},
         "alpha": first.alpha,
         "seed": first.seed,
-        "sweep": {key: [*map(displayed, values)] for key, values in request.sweeps.items()},
+        "sweep": {key: [*map(display, values)] for key, values in request.sweeps.items()},
         **options,
     }

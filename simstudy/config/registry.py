@@ -72,14 +72,14 @@ class Registry:
             with initialize_config_dir(str(first), version_base="1.3"):
                 config = compose(ROOT, overrides, return_hydra_config=True)
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, OSError, ValueError) as e:
-            raise self._explained(e) from None
+            raise self._explain(e) from None
         finally:
             GlobalHydra.instance().hydra = outer
         chosen = dict(config.hydra.runtime.choices)
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         return OmegaConf.to_container(own), chosen
 
-    def _explained(self, error: Exception) -> StudyError:
+    def _explain(self, error: Exception) -> StudyError:
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark is not None:
             return StudyError(f"{error.problem_mark.name}: {yaml_problem(error)}")
         if isinstance(error, UnicodeDecodeError):
@@ -91,7 +91,7 @@ class Registry:
         return StudyError(f"cannot compose the config: {' '.join(first_paragraph.split())}")
 
 
-def imported(target: Any) -> Callable[..., Any]:
+def import_target(target: Any) -> Callable[..., Any]:
     """The function or class that a `_target_` names."""
     if not isinstance(target, str):
         found = target

@@ -9,7 +9,7 @@ from typing import Any
 from simstudy.config.options import Options, Published, read_options
 from simstudy.config.overrides import Sweep, parse_value
 from simstudy.config.registry import Registry
-from simstudy.config.tree import is_within, leaves, merged, names_its_base, with_values
+from simstudy.config.tree import is_within, leaves, merge, names_its_base, with_values
 from simstudy.errors import StudyError, unknown
 
 GROUP_KEYS = ("study", "scenario", "methods", "runner", "sweep")
@@ -140,13 +140,13 @@ def _method_entry(
         others = {name: other for name, other in own.items() if name != use}
         base = _method_entry(use, own[use], others, registry)
     elif isinstance(use, str) and use in registry.catalogue.files("methods"):
-        base = merged(registry.entry("methods", use), own.get(use, {}))
+        base = merge(registry.entry("methods", use), own.get(use, {}))
     else:
         raise unknown("method", use, [*registry.catalogue.files("methods"), *own])
     if use != label and isinstance(base.get("_about_"), dict):
         # A second use of a method must not borrow the first one's name in figures.
         base = base | {"_about_": base["_about_"] | {"label": label}}
-    return merged(base, changes)
+    return merge(base, changes)
 
 
 def _labelled(chosen: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from simstudy.config.overrides import MAX_CELLS
-from simstudy.errors import StudyError, unknown
+from simstudy.errors import StudyError
 
 
 def sweep_axes(sweeps: Mapping[str, list[Any]], zips: Sequence[Sequence[str]]) -> list[list[str]]:
@@ -36,9 +36,3 @@ def sweep_cells(sweeps: Mapping[str, list[Any]], axes: list[list[str]]) -> list[
         {key: sweeps[key][at] for axis, at in zip(axes, position, strict=True) for key in axis}
         for position in itertools.product(*map(range, sizes))
     ]
-
-
-def require_keys(given: Sequence[str], valid: Sequence[str], kind: str) -> None:
-    for key in given:
-        if key not in valid:
-            raise unknown(kind, key, valid)

@@ -9,12 +9,12 @@ def names_its_base(value: Any) -> bool:
     return isinstance(value, dict) and ("use" in value or "_target_" in value)
 
 
-def merged(lower: Any, upper: Any) -> Any:
+def merge(lower: Any, upper: Any) -> Any:
     """`upper` on top of `lower`. A dict that names no base only changes what is there."""
     if not isinstance(upper, dict) or names_its_base(upper) or lower is None:
         return upper
     base = lower if isinstance(lower, dict) else {"use": lower}
-    return base | {key: merged(base.get(key), value) for key, value in upper.items()}
+    return base | {key: merge(base.get(key), value) for key, value in upper.items()}
 
 
 def with_values(tree: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:

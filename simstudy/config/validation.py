@@ -16,7 +16,7 @@ SWEEP_HINT = "; to sweep it, leave out the brackets, or put it under `sweep` or 
 PLAIN = (bool, int, float, str, list, tuple, dict, Path, type(None))
 
 
-def checked(key: str, value: Any, annotation: Any, default: Any = None) -> Any:
+def check_value(key: str, value: Any, annotation: Any, default: Any = None) -> Any:
     """`value` converted to its annotation. Without one, a numeric default asks for a number."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -28,15 +28,15 @@ def checked(key: str, value: Any, annotation: Any, default: Any = None) -> Any:
     try:
         converted = adapter.validate_python(value)
     except ValidationError as error:
-        raise explained(error, f"{key}={shown(value)}", value) from None
+        raise explain(error, f"{key}={spell(value)}", value) from None
     if isinstance(value, bool) and not isinstance(converted, bool):
-        raise StudyError(f"{key}={shown(value)}: should not be true or false")
+        raise StudyError(f"{key}={spell(value)}: should not be true or false")
     if isinstance(converted, float) and not math.isfinite(converted):
         raise StudyError(f"{key}={value}: should be a finite number")
     return _existing_file(key, converted) if isinstance(converted, Path) else converted
 
 
-def explained(error: ValidationError, subject: str, value: Any) -> StudyError:
+def explain(error: ValidationError, subject: str, value: Any) -> StudyError:
     problems = error.errors()
     if isinstance(value, str) and [problem["type"] for problem in problems] == ["literal_error"]:
         choices = problems[0]["ctx"]["expected"].replace(" or ", ", ").replace("'", "")
@@ -48,7 +48,7 @@ def explained(error: ValidationError, subject: str, value: Any) -> StudyError:
     return StudyError(f"{subject}: {text[0].lower()}{text[1:]}{hint}")
 
 
-def shown(value: Any) -> str:
+def spell(value: Any) -> str:
     return (
         str(value).lower() if isinstance(value, bool) else "null" if value is None else str(value)
     )
@@ -70,7 +70,7 @@ def _like_default(key: str, value: Any, default: Any) -> Any:
     if isinstance(value, Path):
         return _existing_file(key, value)
     if isinstance(default, bool) and isinstance(value, str):
-        return checked(key, value, bool)
+        return check_value(key, value, bool)
     if isinstance(default, int | float) and isinstance(value, str):
         raise StudyError(f"{key}={value}: should be a number")
     if isinstance(default, int | float) and isinstance(value, list):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from simstudy.config.plan import Arm
 from simstudy.engine.session import Session
 from simstudy.store.files import Folder, Memory
-from simstudy.store.replications import ReplicationStore, encoded
+from simstudy.store.replications import ReplicationStore, encode
 
 SAMPLE = 12
 TRIAL_SECONDS = 0.25
@@ -48,6 +48,6 @@ def _trial(session: Session, arms: list[Arm], seconds: float) -> tuple[float, fl
     """The seconds and bytes of one more replication, and the bytes that do not grow."""
     first, rest = session.dispatcher.trial(arms, seconds)
     count = rest.stop - rest.start
-    one, many = (sum(len(encoded(blocks)) for blocks in run.blocks) for run in (first, rest))
+    one, many = (sum(len(encode(blocks)) for blocks in run.blocks) for run in (first, rest))
     bytes_each = max(many - one, 0) / (count - 1) if count > 1 else 100 * len(arms)
     return rest.seconds / count, bytes_each, 2 * one + sum(map(len, first.examples.values()))

@@ -14,7 +14,7 @@ from simstudy.contracts.streams import replication_seed, seed_global_generators
 from simstudy.engine.calls import KNOWN
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
 from simstudy.engine.outside_generators import refuse_if_drawn_from
-from simstudy.engine.records import described
+from simstudy.engine.records import describe_error
 from simstudy.engine.replicate import Lost, Replicator
 
 # A scenario may fail now and then, which is counted. One that fails this often is refused.
@@ -39,7 +39,7 @@ def refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
         except MemoryError as error:
             return f"{scenario} needs more memory than memory_gb allows: {error}"
         except (Exception, SystemExit) as error:
-            problems.append(described(error))
+            problems.append(describe_error(error))
             continue
         finally:
             replicator.beat[SLOT] = IDLE

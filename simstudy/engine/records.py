@@ -26,7 +26,7 @@ class Recorder:
         self.blocks: list[Tallies] = []
 
     def fail(self, replication: int, error: BaseException | str) -> None:
-        self.failures[replication] = error if isinstance(error, str) else described(error)
+        self.failures[replication] = error if isinstance(error, str) else describe_error(error)
 
     def warn(self, replication: int, message: str) -> None:
         self.warnings.setdefault(replication, {})[message] = None
@@ -82,19 +82,21 @@ def _as_json(guarantee: Guarantee) -> str:
     return json.dumps(guarantee._asdict(), default=lambda number: number.item())
 
 
-def kept(value: Any) -> Any:
+def copy_score(value: Any) -> Any:
     """A copy to hold until the batch is tallied, as a method may fill the same array next time."""
     kind = type(value)
     if kind is tuple:
-        return [item if type(item) in SCALARS else kept(item) for item in value]
+        return [item if type(item) in SCALARS else copy_score(item) for item in value]
     if kind is np.ndarray or kind is list:
         return value.copy()
     if kind is dict:
-        return {key: item if type(item) in SCALARS else kept(item) for key, item in value.items()}
-    return Curve(*kept((value.x, value.total, value.count))) if kind is Curve else value
+        return {
+            key: item if type(item) in SCALARS else copy_score(item) for key, item in value.items()
+        }
+    return Curve(*copy_score((value.x, value.total, value.count))) if kind is Curve else value
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """The error in one line, then its traceback from the first frame outside the engine."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(ENGINE):

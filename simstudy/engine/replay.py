@@ -30,7 +30,7 @@ class Replay:
     shared_seed: int
 
 
-def replayed(arm: Arm, replication: int) -> Replay:
+def replay_arm(arm: Arm, replication: int) -> Replay:
     if replication < 0:
         raise StudyError(f"replication={replication}: replications are numbered from 0")
     seed = replication_seed(arm.design.seed, replication)
@@ -46,7 +46,7 @@ def replayed(arm: Arm, replication: int) -> Replay:
     return Replay(draw.data, draw.truth, answer, seed)
 
 
-def restored_arm(row: StoredRow, config_dirs: Sequence[str]) -> Arm:
+def restore_arm(row: StoredRow, config_dirs: Sequence[str]) -> Arm:
     """The arm of a stored row, with the code as it is now."""
     for config in (row.scenario_config, row.method_config):
         target = str(config.get("_target_"))
@@ -58,7 +58,7 @@ def restored_arm(row: StoredRow, config_dirs: Sequence[str]) -> Arm:
     binder = Binder(Registry(Catalogue.find(config_dirs)))
     scenario = binder.scenario(row.scenario, row.scenario_config)
     method = binder.method(row.method, row.method_config, [])
-    (arm,) = ArmFactory().arms(scenario, row.seed, [method], row.alpha)
+    (arm,) = ArmFactory().make_arms(scenario, row.seed, [method], row.alpha)
     if key_of(arm.parameters) != row.parameters:
         raise StudyError(
             f"the parameters of '{row.method}' or its scenario cannot be restored from the "

@@ -21,7 +21,7 @@ from simstudy.engine.examples import answer_example, data_example, has_fractions
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
 from simstudy.engine.job import Job
 from simstudy.engine.outside_generators import refuse_if_drawn_from
-from simstudy.engine.records import Recorder, kept
+from simstudy.engine.records import Recorder, copy_score
 
 BATCH_SIZE = 512
 BATCH_SECONDS = 0.025
@@ -49,12 +49,9 @@ class Outcome:
 class Replicator:
     """Runs chunks of one job, writing where it is to `beat` so that a crash can be named."""
 
-    # Seeding the global generators costs more than a light replication, so a process starts
-    # without, and does the chunk again with it once it sees that they were used.
-    seeds_globals = False
-
     def __init__(self, job: Job, beat: Any) -> None:
         self.job, self.beat = job, beat
+        self.seeds_globals = False
         self.drawn = scenario_caller(job.scenario, job.seed)
         self.methods = [method_caller(call, alpha) for call, alpha in job.arms]
         self.recorders: list[Recorder] = []
@@ -62,9 +59,17 @@ class Replicator:
 
     def run(self, start: int, stop: int, seconds: float, lost: Lost) -> Outcome:
         """Stops early, after at least one replication, once `seconds` have passed."""
-        # User code that seeds them itself must not leave them as they were.
+        # Seeding the global generators costs more than a light replication, so it waits until
+        # they are seen to be used.
         seed_global_generators(0, "unused")
         untouched = global_generators_state()
+        outcome = self._attempt(start, stop, seconds, lost)
+        if self.seeds_globals or global_generators_state() == untouched:
+            return outcome
+        self.seeds_globals = True
+        return self._attempt(start, stop, seconds, lost)
+
+    def _attempt(self, start: int, stop: int, seconds: float, lost: Lost) -> Outcome:
         began = perf_counter()
         self.recorders = [Recorder(alpha) for _, alpha in self.job.arms]
         self.examples = {}
@@ -75,9 +80,6 @@ class Replicator:
             while done < stop and (done == start or perf_counter() < began + seconds):
                 done = self._batch(done, min(done + BATCH_SIZE, stop), lost)
                 refuse_if_drawn_from()
-                if not self.seeds_globals and global_generators_state() != untouched:
-                    Replicator.seeds_globals = True
-                    return self.run(start, stop, seconds, lost)
         blocks = [recorder.finished() for recorder in self.recorders]
         return Outcome(start, done, perf_counter() - began, blocks, self.examples)
 
@@ -125,8 +127,8 @@ class Replicator:
                 if seeds_globals:
                     seed_global_generators(seed, f"method/{self.job.arms[slot][0].name}")
                 answer = method(draw, frozen, seed)
-                score = kept(answer.score(draw.truth, recorder.alpha))
-                extras = answer.extras and kept(dict(answer.extras))
+                score = copy_score(answer.score(draw.truth, recorder.alpha))
+                extras = answer.extras and copy_score(dict(answer.extras))
                 if replication == 0:
                     self.examples[slot] = answer_example(answer, draw.truth)
             except (Exception, SystemExit) as error:

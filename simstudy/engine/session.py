@@ -1,10 +1,10 @@
-"""One run from start to end: plan, check, resume, compute, summarise."""
+"""One run from start to end: plan, resume, compute."""
 
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 
@@ -14,6 +14,7 @@ from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
 from simstudy.engine.execute import Dispatcher
+from simstudy.engine.identity.arms import ArmFactory
 from simstudy.engine.pools import open_pool
 from simstudy.engine.progress import note, progress_bar
 from simstudy.engine.provenance import new_manifest
@@ -22,11 +23,8 @@ from simstudy.engine.schedule import Schedule
 from simstudy.store.derived import replace_report
 from simstudy.store.files import Files, Folder, Memory
 from simstudy.store.manifest import Manifest
-from simstudy.store.output import claimed, earlier_run
+from simstudy.store.output import earlier_run, lock_folder
 from simstudy.store.replications import ReplicationStore
-
-if TYPE_CHECKING:
-    from simstudy.results import Results
 
 
 @dataclass(frozen=True)
@@ -37,12 +35,11 @@ class Session:
     options: Options
     dispatcher: Dispatcher
 
-    def run(self, output: Path | None, command: str | None = None) -> "Results":
-        """Compute what `output` lacks. Without one, results stay in memory."""
-        from simstudy.results import Results
-
-        with contextlib.nullcontext(Memory()) if output is None else claimed(output) as files:
-            manifest = self._resumed(files, earlier_run(output) if output else None, command)
+    @contextlib.contextmanager
+    def compute(self, output: Path | None, command: str | None) -> Iterator[tuple[Files, Manifest]]:
+        """Compute what `output` lacks, and hold its lock. Without one, results stay in memory."""
+        with contextlib.nullcontext(Memory()) if output is None else lock_folder(output) as files:
+            manifest = self._resume(files, earlier_run(output) if output else None, command)
             schedule = Schedule(self.plan.arms_by_design(), ReplicationStore(files), self.options)
             if schedule.done:
                 note(f"Resuming: {schedule.done / schedule.total:.0%} is already done.")
@@ -53,14 +50,9 @@ class Session:
             for row in manifest.rows:
                 row.replications, row.skipped = reached[row.arm].goal, reached[row.arm].skipped
             manifest.save(files)
-            results = Results(files, manifest, output, self.plan)
-            if output is not None:
-                results.save_summary()
-                if self.options.report:
-                    results.report()
-            return results
+            yield files, manifest
 
-    def _resumed(self, files: Files, earlier: Manifest | None, command: str | None) -> Manifest:
+    def _resume(self, files: Files, earlier: Manifest | None, command: str | None) -> Manifest:
         store = ReplicationStore(files)
         stored = earlier.lineages if earlier else {}
         planned = planned_lineages(self.plan)
@@ -97,10 +89,6 @@ def open_session(
     request = make_request(overrides, registry, bare_names=bare_names)
     # The workers start while the plan is made.
     with contextlib.closing(open_pool(request.options)) as pool:
-        plan = make_plan(request, registry)
+        plan = make_plan(request, registry, ArmFactory())
         dispatcher = Dispatcher(plan, pool, share=request.options.share)
-        if request.options.figures:
-            from simstudy.figures.requests import check_figures
-
-            check_figures(request.options.figures)
         yield Session(plan, request.options, dispatcher)

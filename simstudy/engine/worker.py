@@ -17,7 +17,7 @@ from typing import Any
 from simstudy.engine import heartbeat
 from simstudy.engine.job import unpacked
 from simstudy.engine.preflight import refusal
-from simstudy.engine.records import described
+from simstudy.engine.records import describe_error
 from simstudy.engine.replicate import Lost, Outcome, Replicator
 from simstudy.errors import StudyError
 from simstudy.numerics.compile_turns import CompiledElsewhere, turns
@@ -68,7 +68,9 @@ def _replicator(payload: bytes) -> Replicator:
     try:
         replicator = Replicator(unpacked(payload), _beat)
     except Exception as error:
-        raise StudyError(f"cannot set up the study: {described(error).splitlines()[0]}") from None
+        raise StudyError(
+            f"cannot set up the study: {describe_error(error).splitlines()[0]}"
+        ) from None
     _freeze_once()
     return replicator
 

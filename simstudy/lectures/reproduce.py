@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from simstudy.api import check_session, complete_run
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import Sweep, parse_overrides
 from simstudy.config.registry import Registry
@@ -92,9 +93,9 @@ def _run(
     own = {key: value for key, value in overrides.items() if key in keys}
     words = [word for word in words if word.partition("=")[0] in keys]
     with open_session(own | {"study": study}, registry) as session:
-        session.dispatcher.check()
+        check_session(session)
         typed = shlex.join(["simstudy", "run", f"study={study}", *words])
-        results = session.run(output / RUNS / study, typed)
+        results = complete_run(session, output / RUNS / study, typed)
     for line in problem_lines(results):
         note(line)
     return entry_of(study, results)

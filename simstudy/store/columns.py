@@ -13,12 +13,12 @@ from simstudy.errors import StudyError
 
 def as_table(blocks: Sequence[Tallies]) -> pa.Table:
     """One table in order of replication. A column that a block lacks is null there."""
-    table = joined([pa.table({k: _as_arrow(v) for k, v in block.items()}) for block in blocks])
+    table = join_tables([pa.table({k: _as_arrow(v) for k, v in block.items()}) for block in blocks])
     order = table["replication"].to_numpy()
     return table if (order[1:] > order[:-1]).all() else table.take(np.argsort(order))
 
 
-def joined(tables: Sequence[pa.Table]) -> pa.Table:
+def join_tables(tables: Sequence[pa.Table]) -> pa.Table:
     try:
         return pa.concat_tables(tables, promote_options="default")
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:

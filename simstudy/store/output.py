@@ -41,7 +41,7 @@ def earlier_run(path: Path) -> Manifest | None:
 
 
 @contextlib.contextmanager
-def claimed(path: Path) -> Iterator[Folder]:
+def lock_folder(path: Path) -> Iterator[Folder]:
     """The system drops the lock when its process ends, however it ends."""
     earlier_run(path)
     lock = FileLock(path / LOCK, blocking=False)

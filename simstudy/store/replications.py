@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ import pyarrow.parquet as pq
 
 from simstudy.answers.tallies import Tallies
 from simstudy.errors import StudyError
-from simstudy.store.columns import as_table, joined
+from simstudy.numerics.arrays import IntArray
+from simstudy.store.columns import as_table, join_tables
 from simstudy.store.files import Files
 
 # Sums are taken over blocks of this many replications, so that chunks change no bit of them.
@@ -30,12 +31,23 @@ class StoredPart(NamedTuple):
     name: str
 
 
+class Slab(NamedTuple):
+    """Blocks laid end to end in `table`: the first `sizes[0]` rows are of `arms[0]`, and so on.
+
+    A column that a block lacks is null in its rows.
+    """
+
+    arms: list[str]
+    sizes: IntArray
+    table: pa.Table
+
+
 class ReplicationStore:
     def __init__(self, files: Files) -> None:
         self.files = files
 
     def write(self, arm: str, replications: range, blocks: Sequence[Tallies]) -> None:
-        content = encoded(blocks)
+        content = encode(blocks)
         name = f"{replications.start:09d}-{replications.stop:09d}-{zlib.crc32(content):08x}.parquet"
         self.files.write(f"replications/{arm}/{name}", content)
 
@@ -71,16 +83,22 @@ class ReplicationStore:
         for table in self._tables(arm, stop, wanted):
             held.append(table)
             if sum(map(len, held)) >= BLOCK:
-                table = joined(held)
+                table = join_tables(held)
                 whole = len(table) - len(table) % BLOCK
                 yield from (table.slice(first, BLOCK) for first in range(0, whole, BLOCK))
                 held = [table.slice(whole)]
         if sum(map(len, held)):
-            yield joined(held)
+            yield join_tables(held)
+
+    def read(self, stops: Mapping[str, int], wanted: Wanted) -> Iterator[Slab]:
+        """The blocks of many arms, a bounded amount at a time. Each arm's come together."""
+        for arm, stop in stops.items():
+            for block in self.blocks(arm, stop, wanted):
+                yield Slab([arm], np.array([len(block)]), block)
 
     def table(self, arm: str, stop: int, wanted: Wanted) -> pa.Table:
         empty = pa.table({"replication": pa.array([], pa.int64())})
-        return joined([empty, *self._tables(arm, stop, wanted)])
+        return join_tables([empty, *self._tables(arm, stop, wanted)])
 
     def _tables(self, arm: str, stop: int, wanted: Wanted) -> Iterator[pa.Table]:
         reached = 0
@@ -113,7 +131,7 @@ class ReplicationStore:
             raise StudyError(f"{name} is damaged; delete it, or recompute its method") from None
 
 
-def encoded(blocks: Sequence[Tallies]) -> bytes:
+def encode(blocks: Sequence[Tallies]) -> bytes:
     table, sink = as_table(blocks), pa.BufferOutputStream()
     # Dictionaries pay only where values repeat.
     repeating = [

@@ -14,6 +14,7 @@ from simstudy.config.plan import build
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
+from simstudy.engine.identity.arms import ArmFactory
 
 
 @pytest.fixture
@@ -24,7 +25,9 @@ def plan(project, monkeypatch):
     def planned(*words):
         registry = Registry(Catalogue.find())
         overrides = parse_overrides(words, registry.catalogue)
-        return make_plan(make_request({"study": "demo"} | overrides, registry), registry)
+        return make_plan(
+            make_request({"study": "demo"} | overrides, registry), registry, ArmFactory()
+        )
 
     yield planned
     for module in ("scenarios", "methods", "helper", "noisy"):
@@ -269,7 +272,7 @@ def test_swept_objects_get_labels_that_tell_them_apart():
     scenarios = [functools.partial(scenario, n=1), functools.partial(scenario, n=2)]
     overrides = {"scenario": Sweep(scenarios), "scenario.law": Sweep(laws), "methods": ["split"]}
     registry = Registry(Catalogue.find())
-    planned = make_plan(make_request(overrides, registry), registry)
+    planned = make_plan(make_request(overrides, registry), registry, ArmFactory())
     assert cells(planned, "scenario.law")[:4] == [
         ("norm()",),
         ("t(df=3)",),
@@ -278,7 +281,9 @@ def test_swept_objects_get_labels_that_tell_them_apart():
     ]
     assert planned.rows[-1].arm.design.scenario.name == "scenario(n=2)"
     with pytest.raises(StudyError, match="should be a number; to sweep it"):
-        make_plan(make_request(overrides | {"scenario.n": [1, 2]}, registry), registry)
+        make_plan(
+            make_request(overrides | {"scenario.n": [1, 2]}, registry), registry, ArmFactory()
+        )
 
 
 def test_a_module_constant_changed_at_run_time_is_refused(plan, project):
@@ -293,7 +298,7 @@ def test_a_module_constant_changed_at_run_time_is_refused(plan, project):
 def test_every_packaged_study_plans(study):
     registry = Registry(Catalogue.find())
     given = {"scenario.path": __file__} if study == "airfoil" else {}
-    assert make_plan(make_request({"study": study, **given}, registry), registry).rows
+    assert make_plan(make_request({"study": study, **given}, registry), registry, ArmFactory()).rows
 
 
 def test_published_numbers_are_not_held_against_a_changed_design():

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from simstudy.config.display import displayed
-from simstudy.config.plan import Arm, Call, Design, Part
+from simstudy.config.display import display
+from simstudy.config.plan import Arm, Call, Design, Recipe
 from simstudy.engine.identity.modules import Modules, digest
 from simstudy.engine.identity.values import Fingerprint, content_of
 
@@ -24,7 +24,7 @@ class ArmFactory:
         self._objects: dict[int, tuple[Any, str, Facts]] = {}
         self._engine = self._modules.facts("simstudy") | self._modules.facts("numpy")
 
-    def arms(self, scenario: Call, seed: int, methods: list[Call], alpha: float) -> list[Arm]:
+    def make_arms(self, scenario: Call, seed: int, methods: list[Call], alpha: float) -> list[Arm]:
         parameters, code = self._facts(scenario, "scenario")
         parameters |= {"scenario": scenario.name, "seed": str(seed)}
         code |= self._engine
@@ -56,7 +56,7 @@ class ArmFactory:
                 for name, fact in facts.items()
             }
             if len(parameters[key]) > 60:
-                short = str(displayed(value))[:40]
+                short = str(display(value))[:40]
                 parameters[key] = f"{short} ({digest(parameters[key].encode())})"
             code |= facts
         return parameters, code
@@ -72,7 +72,7 @@ class ArmFactory:
 
 def _flattened(parameters: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for name, value in parameters.items():
-        if isinstance(value, Part) and not value.positional:
+        if isinstance(value, Recipe) and not value.positional:
             yield f"{prefix}.{name}", value.factory
             yield from _flattened(value.arguments, f"{prefix}.{name}")
         else:

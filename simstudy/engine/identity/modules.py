@@ -143,7 +143,11 @@ def _packaged_facts(name: str) -> dict[str, str]:
 @functools.cache
 def _files_digest(package: str, patterns: tuple[str, ...]) -> str:
     folder = Path(str(importlib.import_module(package).__file__)).parent
-    files = sorted(path for pattern in patterns for path in folder.glob(pattern))
+    files = []
+    for pattern in patterns:
+        if not (found := sorted(folder.glob(pattern))):
+            raise FileNotFoundError(f"{package} has no {pattern}, which its fingerprint must cover")
+        files += found
     return digest(b"".join(path.read_bytes() for path in files))
 
 
