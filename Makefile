@@ -16,6 +16,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy simstudy methods scenarios
+	$(BIN)/lint-imports
 
 calibrate: .venv/installed
 	$(BIN)/pytest -m calibration

@@ -39,7 +39,9 @@ class Results(Analysis):
 
         if self._plan is not None:
             return replay_arm(self._plan.rows[row].arm, replication)
-        return replay_arm(restore_arm(self.manifest.rows[row], config_dirs), replication)
+        stored = self.manifest.rows[row]
+        arm = restore_arm(stored, self.manifest.lineages[stored.method], config_dirs)
+        return replay_arm(arm, replication)
 
     def save_summary(self) -> None:
         self._store.files.write("summary.csv", as_csv(self.summary))

@@ -27,6 +27,10 @@ class Catalogue:
         folders = [*given, Path("conf"), Path(conf.__file__).parent]
         return cls(tuple(dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir())))
 
+    @classmethod
+    def packaged(cls) -> "Catalogue":
+        return cls(cls.find().folders[-1:])
+
     def groups(self) -> set[str]:
         return {path.parent.name for folder in self.folders for path in folder.glob("*/*.yaml")}
 
@@ -49,19 +53,22 @@ class Catalogue:
 
     def about(self, group: str, name: str) -> dict[str, str]:
         """What a file says of itself: a `summary`, and for methods a `guarantee` and more."""
+        entry = self._read(group, name)
+        return {"summary": str(entry.get("about", ""))} if group == "study" else about_of(entry)
+
+    def targets(self, group: str) -> dict[str, str]:
+        """The function or class behind each name."""
+        return {name: str(self._read(group, name).get("_target_")) for name in self.files(group)}
+
+    def _read(self, group: str, name: str) -> dict[str, Any]:
         path = self.require(group, name)
         try:
-            content: Any = yaml.load(
-                path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-            )
+            entry = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         except yaml.YAMLError as error:
             raise StudyError(f"{path}: {yaml_problem(error)}") from None
-        if not isinstance(content, dict):
-            return {}
-        if group == "study":
-            return {"summary": str(content.get("about", ""))}
-        entry = content.get(name) if group == "methods" else content
-        return about_of(entry) if isinstance(entry, dict) else {}
+        if group == "methods" and isinstance(entry, dict):
+            entry = entry.get(name)
+        return entry if isinstance(entry, dict) else {}
 
 
 def about_of(entry: dict[str, Any]) -> dict[str, str]:

@@ -14,10 +14,11 @@ from simstudy.config.plan import Arm
 from simstudy.config.registry import Registry
 from simstudy.contracts.streams import GLOBAL_GENERATOR, replication_seed, seed_global_generators
 from simstudy.engine.calls import method_caller, scenario_caller
-from simstudy.engine.identity.arms import ArmFactory, key_of
+from simstudy.engine.identity.arms import ArmFactory
 from simstudy.engine.progress import note
+from simstudy.engine.resume import earlier_keys
 from simstudy.errors import StudyError
-from simstudy.store.manifest import StoredRow
+from simstudy.store.manifest import Lineage, StoredRow
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def replay_arm(arm: Arm, replication: int) -> Replay:
     return Replay(draw.data, draw.truth, answer, seed)
 
 
-def restore_arm(row: StoredRow, config_dirs: Sequence[str]) -> Arm:
+def restore_arm(row: StoredRow, lineage: Lineage, config_dirs: Sequence[str]) -> Arm:
     """The arm of a stored row, with the code as it is now."""
     for config in (row.scenario_config, row.method_config):
         target = str(config.get("_target_"))
@@ -56,10 +57,10 @@ def restore_arm(row: StoredRow, config_dirs: Sequence[str]) -> Arm:
                 "call results.replay(row, replication) there"
             )
     binder = Binder(Registry(Catalogue.find(config_dirs)))
-    scenario = binder.scenario(row.scenario, row.scenario_config)
-    method = binder.method(row.method, row.method_config, [])
+    scenario = binder.scenario(row.scenario, _relocate(row.scenario_config, row.scenario))
+    method = binder.method(row.method, _relocate(row.method_config, row.method), [])
     (arm,) = ArmFactory().make_arms(scenario, row.seed, [method], row.alpha)
-    if key_of(arm.parameters) != row.parameters:
+    if row.parameters not in earlier_keys(arm.parameters, lineage):
         raise StudyError(
             f"the parameters of '{row.method}' or its scenario cannot be restored from the "
             "folder; run the study from Python and call results.replay(row, replication)"
@@ -67,6 +68,31 @@ def restore_arm(row: StoredRow, config_dirs: Sequence[str]) -> Arm:
     if arm.key != row.arm:
         note("The code has changed since this run; the replay uses it as it is now.")
     return arm
+
+
+def _relocate(config: Any, label: str = "") -> Any:
+    """`config` with simstudy's own functions where the registry now has them."""
+    if isinstance(config, list):
+        return [_relocate(item) for item in config]
+    if not isinstance(config, dict):
+        return config
+    moved = {key: _relocate(value) for key, value in config.items()}
+    if str(target := config.get("_target_")).startswith(("simstudy.methods", "simstudy.scenarios")):
+        moved["_target_"] = _registered_target(str(target), label)
+    return moved
+
+
+def _registered_target(stored: str, label: str) -> str:
+    """A label may be any text, so the function's own name is tried first."""
+    *package, name = stored.split(".")
+    group = {"scenarios": "scenario", "methods": "methods"}[package[1]] if label else "learner"
+    targets = Catalogue.packaged().targets(group)
+    # Two families may each have a function of one name.
+    family = ".".join(package[: 3 if group == "methods" else 2])
+    for target in targets.values():
+        if target.startswith(family) and target.endswith(f".{name}"):
+            return target
+    return targets.get(label, stored)
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from simstudy.config.plan import Plan
+from simstudy.engine.identity.arms import key_of
 from simstudy.engine.identity.values import UNKNOWABLE
 from simstudy.errors import StudyError
 from simstudy.store.manifest import Lineage
@@ -11,6 +12,7 @@ from simstudy.store.replications import ReplicationStore
 
 LIMITS = ("timeout", "memory_gb")
 LIMIT_ERRORS = re.compile(r"TimeoutError|\w*MemoryError|Crash")
+OWN_MODULE = re.compile(r"^simstudy[.\w]*\.")
 OTHER_STUDY = "the output folder holds results of a different study"
 
 
@@ -51,6 +53,17 @@ def reconciled(
         for label, lineage in planned.items()
     }
     return kept | joined, obsolete
+
+
+def earlier_keys(parameters: dict[str, str], lineage: Lineage) -> list[str]:
+    """The keys that these parameters may have had, before the code gained or lost some."""
+    known = {}
+    for key, text in parameters.items():
+        spellings = {OWN_MODULE.sub("", old): old for old in lineage.parameters.get(key, ())}
+        if spellings:
+            known[key] = spellings.get(OWN_MODULE.sub("", text), text)
+    fixed = {key: values[0] for key, values in lineage.parameters.items() if len(values) == 1}
+    return [key_of(parameters), key_of(known), key_of(fixed | known)]
 
 
 def forget_limit_failures(store: ReplicationStore, lineages: dict[str, Lineage]) -> None:

@@ -29,7 +29,7 @@ RUN_KEYS = (
 
 
 def command(arguments: argparse.Namespace) -> int:
-    registry = Registry(Catalogue(Catalogue.find().folders[-1:]))
+    registry = Registry(Catalogue.packaged())
     words = [_with_path_key(word) for word in arguments.overrides]
     overrides = parse_overrides(words, registry.catalogue)
     require_known("key of reproduce", overrides, [*OWN_KEYS, *RUN_KEYS])

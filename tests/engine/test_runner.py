@@ -306,3 +306,11 @@ def test_in_a_large_sweep_only_the_cell_that_always_fails_is_skipped():
 
     results = simstudy.run(normal, [picky, fixed], grid={"n": range(1, 7)}, replications=1500)
     assert list(results.summary["replications"]) == [1500, 1500, 20] + [1500] * 9
+
+
+def test_a_fixed_design_follows_the_seed():
+    def scenario(rng, design_rng):
+        return Draw(np.array([design_rng.random()]), 0.0)
+
+    results = simstudy.run(scenario, first_value, grid={"seed": [0, 1]}, replications=2, workers=1)
+    assert results.summary["bias"].nunique() == 2
