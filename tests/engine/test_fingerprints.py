@@ -17,7 +17,7 @@ def code_of(**study):
     return make_plan(make_request(study, registry), registry, ArmFactory()).rows[0].arm.code
 
 
-@pytest.mark.parametrize("file", ["answers/tallies.py", "conformal/entries.py", "streams.py"])
+@pytest.mark.parametrize("file", ["answers/tallies.py", "common/ranks.py", "streams.py"])
 def test_an_edit_of_simstudy_is_seen(file, monkeypatch):
     study = {"scenario": "linear_prediction", "methods": ["split"]}
     before, read = code_of(**study), Path.read_bytes
