@@ -8,7 +8,7 @@ from benchmarks.workloads.split import ALPHA, normals, study
 from simstudy.methods.conformal import cv_plus_interval
 from simstudy.methods.conformal.jackknives import random_folds
 from simstudy.methods.learners import Ridge
-from simstudy.methods.learners.base import fit
+from simstudy.methods.learners.fitting import fit
 
 LASSO_PENALTY = 10.0
 

@@ -1,5 +1,5 @@
 cqr:
-  _target_: simstudy.methods.conformal.holdout.cqr
+  _target_: simstudy.methods.conformal.entries.cqr
   _about_:
     label: CQR
     summary: Fitted conditional quantiles, moved apart by a calibrated constant.

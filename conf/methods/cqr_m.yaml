@@ -1,5 +1,5 @@
 cqr_m:
-  _target_: simstudy.methods.conformal.holdout.cqr
+  _target_: simstudy.methods.conformal.entries.cqr
   variant: m
   _about_:
     label: CQR-m

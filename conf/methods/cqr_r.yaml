@@ -1,5 +1,5 @@
 cqr_r:
-  _target_: simstudy.methods.conformal.holdout.cqr
+  _target_: simstudy.methods.conformal.entries.cqr
   variant: r
   _about_:
     label: CQR-r

@@ -1,5 +1,5 @@
 cv_plus:
-  _target_: simstudy.methods.conformal.jackknives.cv_plus
+  _target_: simstudy.methods.conformal.entries.cv_plus
   _about_:
     label: CV+
     summary: Jackknife+ with one of K random folds left out at a time.

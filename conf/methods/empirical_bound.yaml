@@ -1,5 +1,5 @@
 empirical_bound:
-  _target_: simstudy.methods.conformal.baselines.empirical_bound
+  _target_: simstudy.methods.conformal.entries.empirical_bound
   _about_:
     label: Empirical quantile
     summary: From zero to the plain empirical 1 - alpha quantile of m positive values.

@@ -1,5 +1,5 @@
 full:
-  _target_: simstudy.methods.conformal.full.full
+  _target_: simstudy.methods.conformal.entries.full
   _about_:
     label: Full
     summary: The outcomes whose residual conforms after a refit that includes them; exact for least squares, ridge and the LASSO, else searched for.

@@ -1,5 +1,5 @@
 full_weighted:
-  _target_: simstudy.methods.conformal.full.full_weighted
+  _target_: simstudy.methods.conformal.entries.full_weighted
   _about_:
     label: Full, true weights
     summary: Full conformal with rows weighted by the scenario's likelihood ratio.

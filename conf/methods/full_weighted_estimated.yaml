@@ -1,5 +1,5 @@
 full_weighted_estimated:
-  _target_: simstudy.methods.conformal.full.full_weighted_estimated
+  _target_: simstudy.methods.conformal.entries.full_weighted_estimated
   _about_:
     label: Full, estimated weights
     summary: Full conformal with rows weighted by a classifier's odds of being a test point.

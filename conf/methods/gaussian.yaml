@@ -1,5 +1,5 @@
 gaussian:
-  _target_: simstudy.methods.conformal.baselines.gaussian
+  _target_: simstudy.methods.conformal.entries.gaussian
   _about_:
     label: Gaussian linear model
     summary: The t prediction interval of least squares.

@@ -1,5 +1,5 @@
 in_sample:
-  _target_: simstudy.methods.conformal.baselines.in_sample
+  _target_: simstudy.methods.conformal.entries.in_sample
   _about_:
     label: In-sample residuals
     summary: A fit to all rows, plus or minus a quantile of its own absolute residuals.

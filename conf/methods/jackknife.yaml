@@ -1,5 +1,5 @@
 jackknife:
-  _target_: simstudy.methods.conformal.jackknives.jackknife
+  _target_: simstudy.methods.conformal.entries.jackknife
   _about_:
     label: Jackknife
     summary: The fit to all rows, plus or minus a quantile of the absolute leave-one-out residuals.

@@ -1,5 +1,5 @@
 jackknife_minmax:
-  _target_: simstudy.methods.conformal.jackknives.jackknife
+  _target_: simstudy.methods.conformal.entries.jackknife
   variant: minmax
   _about_:
     label: Jackknife-minmax

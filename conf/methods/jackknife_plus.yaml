@@ -1,5 +1,5 @@
 jackknife_plus:
-  _target_: simstudy.methods.conformal.jackknives.jackknife
+  _target_: simstudy.methods.conformal.entries.jackknife
   variant: plus
   _about_:
     label: Jackknife+

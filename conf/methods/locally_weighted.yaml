@@ -1,5 +1,5 @@
 locally_weighted:
-  _target_: simstudy.methods.conformal.holdout.locally_weighted
+  _target_: simstudy.methods.conformal.entries.locally_weighted
   _about_:
     label: Locally weighted
     summary: Split conformal with residuals divided by a fitted local spread.

@@ -1,5 +1,5 @@
 quantile_oracle:
-  _target_: simstudy.methods.conformal.oracles.quantile_oracle
+  _target_: simstudy.methods.conformal.entries.quantile_oracle
   _about_:
     label: Quantile oracle
     summary: The true conditional quantiles at alpha/2 and 1 - alpha/2.

@@ -1,5 +1,5 @@
 rank_bound:
-  _target_: simstudy.methods.conformal.baselines.rank_bound
+  _target_: simstudy.methods.conformal.entries.rank_bound
   _about_:
     label: Conformal quantile
     summary: From zero to the ceil((m + 1)(1 - alpha))-th smallest of m positive values.

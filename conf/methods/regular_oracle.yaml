@@ -1,5 +1,5 @@
 regular_oracle:
-  _target_: simstudy.methods.conformal.oracles.regular_oracle
+  _target_: simstudy.methods.conformal.entries.regular_oracle
   _about_:
     label: Regular oracle
     summary: A fit to all rows, plus or minus the true 1 - alpha quantile of its absolute error.

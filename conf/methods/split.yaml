@@ -1,5 +1,5 @@
 split:
-  _target_: simstudy.methods.conformal.holdout.split
+  _target_: simstudy.methods.conformal.entries.split
   _about_:
     label: Split
     summary: A fit to half of the rows, plus or minus a quantile of the other half's absolute residuals.

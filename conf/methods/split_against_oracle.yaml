@@ -1,5 +1,5 @@
 split_against_oracle:
-  _target_: simstudy.methods.conformal.oracles.split_against_oracle
+  _target_: simstudy.methods.conformal.entries.split_against_oracle
   _about_:
     label: Split
     summary: Split conformal that also reports its length less the regular oracle's.

@@ -1,5 +1,5 @@
 super_oracle:
-  _target_: simstudy.methods.conformal.oracles.super_oracle
+  _target_: simstudy.methods.conformal.entries.super_oracle
   _about_:
     label: Super oracle
     summary: The true regression function, plus or minus the 1 - alpha quantile of the absolute noise.

@@ -1,5 +1,5 @@
 weighted:
-  _target_: simstudy.methods.conformal.holdout.weighted
+  _target_: simstudy.methods.conformal.entries.weighted
   _about_:
     label: Weighted
     summary: Split conformal under covariate shift, with the true likelihood ratio as weights.

@@ -1,5 +1,5 @@
 weighted_cqr:
-  _target_: simstudy.methods.conformal.holdout.weighted
+  _target_: simstudy.methods.conformal.entries.weighted
   score: cqr
   _about_:
     label: Weighted CQR

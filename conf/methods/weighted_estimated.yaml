@@ -1,5 +1,5 @@
 weighted_estimated:
-  _target_: simstudy.methods.conformal.holdout.weighted_estimated
+  _target_: simstudy.methods.conformal.entries.weighted_estimated
   _about_:
     label: Weighted, estimated
     summary: Split conformal under covariate shift, with a classifier's odds as weights.

@@ -7,14 +7,12 @@ Nothing is interpolated, and too few scores give an infinite quantile.
 import functools
 import math
 from fractions import Fraction
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from simstudy.contracts.guarantee import Guarantee
-from simstudy.numerics.arrays import FloatArray
-
-EPSILON = float(np.finfo(np.float64).eps)
+from simstudy.numerics.arrays import EPSILON, FloatArray
 
 
 @functools.lru_cache(maxsize=1024)
@@ -28,17 +26,17 @@ def lower_rank(m: int, alpha: float) -> int:
     return m + 1 - upper_rank(m, alpha)
 
 
-def upper_quantile(scores: FloatArray, alpha: float) -> Any:
+def upper_quantile(scores: FloatArray, alpha: float) -> FloatArray:
     """Q+ along the last axis: +inf if k > m."""
     return order_statistic(scores, upper_rank(scores.shape[-1], alpha))
 
 
-def lower_quantile(scores: FloatArray, alpha: float) -> Any:
+def lower_quantile(scores: FloatArray, alpha: float) -> FloatArray:
     """Q- along the last axis: -inf if k > m."""
     return order_statistic(scores, lower_rank(scores.shape[-1], alpha))
 
 
-def order_statistic(scores: FloatArray, rank: int) -> Any:
+def order_statistic(scores: FloatArray, rank: int) -> FloatArray:
     """The `rank`-th smallest along the last axis; -inf below rank 1 and +inf above the last."""
     if np.count_nonzero(np.isnan(scores)):
         raise ValueError("a conformity score is NaN")
@@ -46,7 +44,7 @@ def order_statistic(scores: FloatArray, rank: int) -> Any:
         return np.full(scores.shape[:-1], np.inf if rank > 0 else -np.inf)[()]
     ordered = scores.copy()
     ordered.partition(rank - 1)
-    return ordered.take(rank - 1, axis=-1)
+    return cast(FloatArray, ordered.take(rank - 1, axis=-1))
 
 
 def weighted_upper_quantile(

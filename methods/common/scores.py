@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple, Protocol, get_args
 import numpy as np
 
 from simstudy.contracts.sharing import shared
-from simstudy.numerics.arrays import FloatArray
+from simstudy.errors import require_known
+from simstudy.numerics.arrays import EPSILON, FloatArray
 
-from ..learners.base import LearnerLike, Model, fit, predict
-from ..learners.quantiles import fit_quantiles
-from .ranks import EPSILON
+from ..learners.base import LearnerLike, Model, predict
+from ..learners.fitting import fit, fit_quantiles
 
-Variant = Literal["plain", "r", "m"]
+QuantileVariant = Literal["plain", "r", "m"]
 ScoreName = Literal["absolute", "locally_weighted", "cqr", "cqr_r", "cqr_m"]
 
 FLOOR_SHARE = 0.1
@@ -136,11 +136,10 @@ class Quantiles:
     """
 
     learner: LearnerLike
-    variant: Variant = "plain"
+    variant: QuantileVariant = "plain"
 
     def __post_init__(self) -> None:
-        if self.variant not in ("plain", "r", "m"):
-            raise ValueError(f"variant must be 'plain', 'r' or 'm', not {self.variant!r}")
+        require_known("variant", self.variant, among=get_args(QuantileVariant))
 
     def bands(
         self,
@@ -173,8 +172,7 @@ class OneSided:
     side: Literal["lower", "upper"] = "lower"
 
     def __post_init__(self) -> None:
-        if self.side not in ("lower", "upper"):
-            raise ValueError(f"side must be 'lower' or 'upper', not {self.side!r}")
+        require_known("side", self.side, among=("lower", "upper"))
 
     def bands(
         self,
@@ -195,15 +193,11 @@ class OneSided:
 
 def named_score(name: ScoreName, learner: LearnerLike, quantile_learner: LearnerLike) -> Score:
     """The score of the method with this name, on whichever of the two learners it needs."""
-    match name:
-        case "absolute":
-            return Absolute(learner)
-        case "locally_weighted":
-            return LocallyScaled(learner)
-        case "cqr":
-            return Quantiles(quantile_learner)
-        case "cqr_r":
-            return Quantiles(quantile_learner, "r")
-        case "cqr_m":
-            return Quantiles(quantile_learner, "m")
-    raise ValueError(f"score must be one of {get_args(ScoreName)}, not {name!r}")
+    require_known("score", name, among=get_args(ScoreName))
+    if name == "absolute":
+        return Absolute(learner)
+    if name == "locally_weighted":
+        return LocallyScaled(learner)
+    return Quantiles(
+        quantile_learner, "plain" if name == "cqr" else "r" if name == "cqr_r" else "m"
+    )

@@ -17,8 +17,9 @@ from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray, IntArray, as_vector
 
-from ..learners.base import Learner, LearnerLike, as_learner
+from ..learners.base import Learner, LearnerLike
 from ..learners.classifiers import Logistic, fit_classifier, predict_odds
+from ..learners.fitting import as_learner
 
 LikelihoodRatio = Callable[[FloatArray], FloatArray]
 Probabilities = Callable[[FloatArray], ArrayLike]

@@ -1,80 +1,57 @@
-"""Intervals without a held-out set, for comparison, and the bare rank argument."""
+"""Intervals to compare with: those without a held-out set, and oracles that know the law."""
+
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
+from simstudy.answers.outcomes import Law
 from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Prediction
 from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.sharing import count, shared
-from simstudy.numerics.arrays import FloatArray, as_level, as_vector
-from simstudy.parameters import ALPHA
+from simstudy.contracts.streams import stream
+from simstudy.numerics.arrays import FloatArray
 
-from ..common.calibration import calibrate, pivot_point
-from ..common.defaults import LEARNER
-from ..common.inputs import check_data
-from ..common.ranks import order_statistic, upper_quantile, upper_rank
+from ..common.calibration import pivot_point
+from ..common.ranks import upper_quantile
 from ..common.scores import Band, absolute_residuals
-from ..common.splitting import draw_seed
-from ..learners.base import LearnerLike, Regressor, finite, fit, predict
-from ..learners.linear import centred, scaled_svd
+from ..learners.base import LearnerLike, Model, check_predictions, predict
+from ..learners.fitting import fit
+from ..learners.linear import centre_columns, scaled_svd
+
+FRESH_POINTS = 2000
 
 
-def in_sample_interval(
-    X: ArrayLike,
-    y: ArrayLike,
-    X_test: ArrayLike,
-    *,
-    alpha: float = ALPHA,
-    learner: LearnerLike = LEARNER,
-    rng: Generator | int | None = None,
+class CentredLaw(Law, Protocol):
+    @property
+    def location(self) -> FloatArray:
+        """The regression function at each point."""
+
+
+LawAt = Callable[[FloatArray], CentredLaw]
+FeatureSampler = Callable[[Generator, int], FloatArray]
+
+
+def in_sample_sets(
+    data: Prediction, alpha: float, seed: int, learner: LearnerLike
 ) -> PredictionSets:
-    """mu(x) +- Q+ of the residuals of the rows that mu was fitted to (Barber et al., 2021).
-
-    It has no guarantee, and undercovers as far as the learner overfits.
-    """
-    return in_sample(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), learner)
-
-
-def in_sample(
-    data: Prediction, alpha: float, shared_seed: int, learner: Regressor = LEARNER
-) -> PredictionSets:
-    """See `in_sample_interval`."""
-    model = fit(learner, data.X, data.y, shared_seed, "all")
+    """The fit to all rows, widened by Q+ of its own residuals."""
+    model = fit(learner, data.X, data.y, seed, "all")
     centre = predict(model, data.X_test)
     quantile = upper_quantile(absolute_residuals(model, data.X, data.y), alpha)
     return PredictionSets(*Band(centre, centre).widened(quantile))
 
 
-def gaussian_interval(
-    X: ArrayLike,
-    y: ArrayLike,
-    X_test: ArrayLike,
-    *,
-    alpha: float = ALPHA,
-    intercept: bool = True,
-    rng: Generator | int | None = None,
-) -> PredictionSets:
-    """The least-squares prediction interval, mu(x) +- t s sqrt(1 + x'(X'X)^-1 x).
-
-    Coverage is 1 - alpha at every x if the mean is linear and the noise Gaussian with constant
-    variance. The interval is the whole line if no degree of freedom is left for s, or if collinear
-    columns leave the mean at x undetermined. `rng` only picks the point of the pivot.
-    """
-    return gaussian(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), intercept)
-
-
-def gaussian(
-    data: Prediction, alpha: float, shared_seed: int, intercept: bool = True
-) -> PredictionSets:
-    """See `gaussian_interval`."""
+def gaussian_sets(data: Prediction, alpha: float, seed: int, intercept: bool) -> PredictionSets:
+    """The t interval of least squares."""
     centre, error, df = _predictive_t(data.X, data.y, data.X_test, intercept)
     lower, upper = Band(centre, centre).widened(-stdtrit(max(df, 1), alpha / 2) * error)
 
     def pivot(y: FloatArray) -> list[float]:
-        point, _ = pivot_point(len(y), shared_seed)
+        point, _ = pivot_point(len(y), seed)
         if not 0 < error[point] < np.inf:
             return []
         return [2 * stdtr(df, -abs(y[point] - centre[point]) / error[point])]
@@ -89,13 +66,13 @@ def _predictive_t(
     """Each test point's fitted mean and prediction error, and the residual degrees of freedom."""
     count("fits")
     n, p = X.shape
-    Z, means = centred(X) if intercept else (X, np.zeros(p))
+    Z, means = centre_columns(X) if intercept else (X, np.zeros(p))
     mean = y.mean() if intercept else 0.0
     U, values, V, scale = scaled_svd(Z, X)
     points = (X_test - means) / scale
     rotated, effects = points @ V, (y - mean) @ U
     whitened = rotated / values
-    centre = finite(mean + whitened @ effects)
+    centre = check_predictions(mean + whitened @ effects)
     df = n - len(values) - intercept
     if df <= 0:
         return centre, np.full(len(centre), np.inf), 0
@@ -108,25 +85,34 @@ def _predictive_t(
     return centre, error, df
 
 
-def rank_bound(data: np.ndarray, alpha: float, shared_seed: int) -> PredictionSets:
-    """[0, Q+] for the next of some exchangeable positive values."""
-    values = _positive(data)
-    upper_only = Band(np.full(1, -np.inf), np.zeros(1))
-    sets = calibrate(values, upper_only, alpha, shared_seed)
-    return PredictionSets(
-        np.zeros(1), sets.upper, pivot=sets.pivot, guarantee=sets.guarantee, extras=sets.extras
-    )
+def oracle_band(centre: FloatArray, half: float, alpha: float) -> PredictionSets:
+    # Approximate, because the width comes from a sample of features.
+    guarantee = Guarantee(1 - alpha, 1 - alpha, exact=False)
+    return PredictionSets(centre - half, centre + half, guarantee=guarantee)
 
 
-def empirical_bound(data: np.ndarray, alpha: float) -> PredictionSets:
-    """[0, the ceil(m (1 - alpha))-th smallest of m values], which forgets the next value's rank."""
-    values = _positive(data)
-    quantile = order_statistic(values, upper_rank(len(values) - 1, alpha))
-    return PredictionSets(np.zeros(1), np.full(1, quantile))
+@shared
+def draw_fresh(
+    law: LawAt, features: FeatureSampler, size: int, seed: int
+) -> tuple[FloatArray, CentredLaw]:
+    X = features(stream(seed, "oracle"), size)
+    return X, law(X)
 
 
-def _positive(data: ArrayLike) -> FloatArray:
-    values = as_vector(data, "data")
-    if values.min() < 0:
-        raise ValueError(f"a bound from 0 needs positive values, not {values.min()}")
-    return values
+@shared
+def oracle_half_width(model: Model | None, X: FloatArray, law: CentredLaw, alpha: float) -> float:
+    """The q at which centre +- q covers 1 - alpha, averaged over X with the noise integrated out.
+
+    The centre is the model's prediction, or without one the true regression function.
+    """
+    from scipy.optimize import brentq
+
+    centre = law.location if model is None else predict(model, X)
+
+    def surplus(half: float) -> float:
+        return float((law.cdf(centre + half) - law.cdf(centre - half)).mean()) - (1 - alpha)
+
+    # This much covers 1 - alpha / 2 at every point.
+    ends = law.quantile(alpha / 4), law.quantile(1 - alpha / 4)
+    enough = max(float(np.abs(end - centre).max()) for end in ends)
+    return brentq(surplus, 0.0, enough, xtol=np.finfo(float).tiny, rtol=1e-12)

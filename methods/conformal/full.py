@@ -1,34 +1,27 @@
-"""Full conformal prediction, with or without weights, and its registry entries."""
+"""Full conformal prediction, with or without weights."""
 
 from collections.abc import Callable
-from typing import Annotated, NamedTuple, cast
+from dataclasses import dataclass
+from typing import Annotated, cast
 
 import numpy as np
 from annotated_types import Interval
 
 from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Prediction
-from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.arrays import EPSILON, FloatArray
 
 from ..common.calibration import pivot_point, smoothed_p_value, weighted_guarantee
-from ..common.defaults import LEARNER, WEIGHT_LEARNER
-from ..common.ranks import EPSILON, effective_sample_size, has_ties, rank_guarantee, upper_rank
-from ..common.weights import LikelihoodRatio, Weights, estimated_weights, true_weights
-from ..learners.base import (
-    Classifier,
-    Learner,
-    LearnerLike,
-    Regressor,
-    as_learner,
-    fit_any,
-    predict,
-)
+from ..common.ranks import effective_sample_size, has_ties, rank_guarantee, upper_rank
+from ..common.weights import Weights
+from ..learners.base import Learner, LearnerLike, fit_any, predict
+from ..learners.fitting import as_learner
 from ..learners.lasso import Lasso
 from ..learners.linear import LinearModel
 from .full_exact import LinearRefits, lasso_sets, linear_refits, linear_sets
-from .full_search import Refits, searched_sets
-from .hat import hat, is_linear
-from .jackknives import rounding
+from .full_search import Refits, search_sets
+from .hat import fit_hat, is_linear
+from .jackknives import tie_tolerance
 
 Grid = Annotated[int, Interval(ge=3, le=100_000)]
 Bisections = Annotated[int, Interval(ge=0, le=60)]
@@ -36,60 +29,20 @@ GRID = 41
 BISECTIONS = 10
 
 
-class Solver(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Solver:
     """How sets are found: exactly where the learner allows it, else on a grid with bisections."""
 
     closed_form: bool
     grid: int
     bisections: int
 
-
-def full(
-    data: Prediction,
-    alpha: float,
-    shared_seed: int,
-    learner: Regressor = LEARNER,
-    closed_form: bool = True,
-    grid: Grid = GRID,
-    bisections: Bisections = BISECTIONS,
-    known_exchangeable: bool = True,
-) -> PredictionSets:
-    """See `full_conformal`."""
-    solver = Solver(closed_form, grid, bisections)
-    return full_sets(data, alpha, shared_seed, learner, solver, None, known_exchangeable)
-
-
-def full_weighted(
-    data: Prediction,
-    alpha: float,
-    shared_seed: int,
-    known_likelihood_ratio: LikelihoodRatio,
-    learner: Regressor = LEARNER,
-    closed_form: bool = True,
-    grid: Grid = GRID,
-    bisections: Bisections = BISECTIONS,
-    known_ratio_is_exact: bool = True,
-) -> PredictionSets:
-    """`full_conformal` weighted by the scenario's own likelihood ratio."""
-    weights = true_weights(known_likelihood_ratio, data, known_ratio_is_exact)
-    solver = Solver(closed_form, grid, bisections)
-    return full_sets(data, alpha, shared_seed, learner, solver, weights)
-
-
-def full_weighted_estimated(
-    data: Prediction,
-    alpha: float,
-    shared_seed: int,
-    weight_learner: Classifier = WEIGHT_LEARNER,
-    learner: Regressor = LEARNER,
-    closed_form: bool = True,
-    grid: Grid = GRID,
-    bisections: Bisections = BISECTIONS,
-) -> PredictionSets:
-    """`full_conformal` weighted by a classifier's odds."""
-    weights = estimated_weights(weight_learner, data, shared_seed)
-    solver = Solver(closed_form, grid, bisections)
-    return full_sets(data, alpha, shared_seed, learner, solver, weights)
+    def __post_init__(self) -> None:
+        for name, value, least in (("grid", self.grid, 3), ("bisections", self.bisections, 0)):
+            if not isinstance(value, int | np.integer) or value < least:
+                raise ValueError(
+                    f"{name} must be a whole number of at least {least}, not {value!r}"
+                )
 
 
 def full_sets(
@@ -102,8 +55,8 @@ def full_sets(
     exchangeable: bool = False,
 ) -> PredictionSets:
     """Choose the algorithm, and state what it guarantees."""
-    learner, n, tie = as_learner(learner), len(data.y), rounding(data.y)
-    refits = refits_of(learner, data, seed, solver.closed_form)
+    learner, n, tie = as_learner(learner), len(data.y), tie_tolerance(data.y)
+    refits = prepare_refits(learner, data, seed, solver.closed_form)
     rows, thresholds = _rule(data, alpha, weights)
     exact, sharp = True, False
     if isinstance(refits, LinearRefits):
@@ -116,7 +69,7 @@ def full_sets(
         sharp = not has_ties(np.abs(data.y - predict(model, data.X)))
     else:
         grid, bisections = solver.grid, solver.bisections
-        sets = searched_sets(refits, rows if weights else None, thresholds, tie, grid, bisections)
+        sets = search_sets(refits, rows if weights else None, thresholds, tie, grid, bisections)
         exact = False
     if weights is None:
         guarantee, extras = rank_guarantee(n, alpha, sharp and exchangeable), None
@@ -131,12 +84,12 @@ def full_sets(
     )
 
 
-def refits_of(
+def prepare_refits(
     learner: Learner, data: Prediction, seed: int, closed_form: bool
 ) -> LinearRefits | Refits:
     """What gives the residuals of a fit with one more row."""
     if closed_form and is_linear(learner):
-        return linear_refits(hat(learner, data.X, data.y), data.X_test)
+        return linear_refits(fit_hat(learner, data.X, data.y), data.X_test)
     return Refits(learner, data, seed)
 
 

@@ -4,6 +4,7 @@ In each function a trial outcome is out when the training rows whose absolute re
 after the refit, weigh at least that test point's threshold.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,19 +13,24 @@ from simstudy.answers.sets import Gaps
 from simstudy.contracts.data import Prediction
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray
+from simstudy.numerics.compiled import compiled
 
 from ..lasso.line import follow_line
 from ..learners.base import predict
-from ..learners.lasso import Lasso, centred_if
-from ..learners.linear import LinearModel
+from ..learners.lasso import Lasso
+from ..learners.linear import LinearModel, centre_data
 from .contenders import Rank, WeightedRank, blocks, contests, norms
-from .crossings import both_ways, crossings, join
 from .hat import Hat, triangle
 
 Sets = tuple[FloatArray, FloatArray, Gaps | None]
 
 # Below this |w_i(x)|, each row accepts one interval around the prediction.
 NESTED = 1 - 1e-6
+# Two residuals whose slopes differ by less than this are parallel. Otherwise rounding would make
+# tied residuals cross somewhere far out, and bound a set that is not bounded.
+PARALLEL = 1e-10
+# Rounding builds up along a path, so the tolerance for ties grows by this share of its length.
+DRIFT = 1e-11
 
 
 class LinearRefits(NamedTuple):
@@ -64,12 +70,12 @@ def linear_sets(
         lower[nested], upper[nested] = centre[nested] - down, centre[nested] + up
     points, gaps = np.flatnonzero(waiting & ~nested).tolist(), None
     if points:
-        sets = [_swept(refits, j, weights, thresholds[j], tie) for j in points]
+        sets = [_sweep(refits, j, weights, thresholds[j], tie) for j in points]
         lower[points], upper[points], gaps = join(sets, points)
     return lower, upper, gaps
 
 
-def _swept(
+def _sweep(
     refits: LinearRefits, point: int, weights: FloatArray, threshold: float, tie: float
 ) -> list[float]:
     """All ends of one set, which may have gaps or be unbounded."""
@@ -77,7 +83,8 @@ def _swept(
     knots, values = np.array([0, np.inf]), np.append(fit.residuals, 0)[None]
     pull = fit.basis @ refits.coordinates[point]
     down, up = (
-        gain * crossings(knots, values, np.append(slopes, 1)[None], weights, threshold, tie / gain)
+        gain
+        * find_crossings(knots, values, np.append(slopes, 1)[None], weights, threshold, tie / gain)
         for slopes in (pull, -pull)
     )
     return both_ways(refits.centre[point], down, up)
@@ -125,7 +132,7 @@ def lasso_sets(
     """
     X, y, X_test = data.X, data.y, data.X_test
     n, p = X.shape
-    Z, means, mean = centred_if(learner.intercept, X, y)
+    Z, means, mean = centre_data(learner.intercept, X, y)
     start, penalties = model.coefficients.copy(), np.full(p, float(learner.penalty))
     residuals = np.append(y - mean - Z @ start, 0)
     score, absorbed = residuals[:n] @ Z, learner.intercept / (n + 1)
@@ -146,7 +153,88 @@ def lasso_sets(
             )
             values = sign * (residuals - (coefs - start) @ design.T) + knots[:-1, None] * unit
             slopes = unit - sign * rates @ design.T
-            halves.append(crossings(knots, values, slopes, weights, threshold, tie))
+            halves.append(find_crossings(knots, values, slopes, weights, threshold, tie))
         sets.append(both_ways(centre, *halves))
     lower, upper, gaps = join(sets, range(len(sets)))
     return np.array(lower), np.array(upper), gaps
+
+
+@compiled
+def find_crossings(
+    knots: FloatArray,
+    values: FloatArray,
+    slopes: FloatArray,
+    weights: FloatArray,
+    threshold: float,
+    tie: float,
+) -> FloatArray:
+    """The t >= 0 at which the trial value leaves the set, enters it again, leaves it, and so on.
+
+    From `knots[k]` to `knots[k + 1]` the residuals are `values[k] + slopes[k] * (t - knots[k])`.
+    The last is the test point's, which starts at zero and grows. It beats a row whose absolute
+    residual is smaller by more than `tie`, and is out once the rows beaten weigh `threshold`.
+    """
+    n = len(weights)
+    places, changes = np.empty(2 * n + 1), np.empty(2 * n + 1)
+    ends = np.empty(len(values) * (2 * n + 1))
+    found = 0
+    for k in range(len(values)):
+        width = knots[k + 1] - knots[k]
+        if not width > 0:
+            continue
+        own, own_slope = values[k, n] - tie - DRIFT * knots[k], slopes[k, n]
+        places[0], changes[0], events, throughout = 0.0, 0.0, 1, 0.0
+        for i in range(n):
+            start, stop = _positive(own - values[k, i], own_slope - slopes[k, i], 0.0, width)
+            start, stop = _positive(own + values[k, i], own_slope + slopes[k, i], start, stop)
+            if start >= stop:
+                continue
+            if start == 0 and stop == width:
+                throughout += weights[i]
+                continue
+            places[events], changes[events] = start, weights[i]
+            events += 1
+            if stop < width:
+                places[events], changes[events] = stop, -weights[i]
+                events += 1
+        if throughout >= threshold:
+            events = 1
+        order, beaten = np.argsort(places[:events]), throughout
+        for turn in range(events):
+            place = places[order[turn]]
+            beaten += changes[order[turn]]
+            settled = turn + 1 == events or places[order[turn + 1]] > place
+            if settled and (beaten >= threshold) != (found % 2 == 1):
+                ends[found] = knots[k] + place
+                found += 1
+    return ends[:found]
+
+
+@compiled
+def _positive(value: float, slope: float, start: float, stop: float) -> tuple[float, float]:
+    """The part of (start, stop) on which value + slope * t is positive."""
+    if slope > PARALLEL:
+        return max(start, -value / slope), stop
+    if slope < -PARALLEL:
+        return start, min(stop, -value / slope)
+    return start, stop if value > 0 else start
+
+
+def both_ways(centre: float, down: FloatArray, up: FloatArray) -> list[float]:
+    """All ends of a set in order, from the distances of its crossings below and above `centre`."""
+    below = [centre - t for t in down.tolist()] + [-np.inf] * (1 - len(down) % 2)
+    above = [centre + t for t in up.tolist()] + [np.inf] * (1 - len(up) % 2)
+    return below[::-1] + above
+
+
+def join(
+    sets: Sequence[Sequence[float]], points: Sequence[int]
+) -> tuple[list[float], list[float], Gaps | None]:
+    """The lower ends, upper ends and gaps of the sets of `points`, each given by all its ends."""
+    gaps = [
+        (point, ends[k], ends[k + 1])
+        for point, ends in zip(points, sets, strict=True)
+        for k in range(1, len(ends) - 1, 2)
+    ]
+    lower, upper = [ends[0] for ends in sets], [ends[-1] for ends in sets]
+    return lower, upper, Gaps(*map(np.array, zip(*gaps, strict=True))) if gaps else None

@@ -9,9 +9,8 @@ from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray
 
-from ..learners.base import Learner, finite, fit_any, predict
-from .crossings import join
-from .full_exact import Sets
+from ..learners.base import Learner, check_predictions, fit_any, predict
+from .full_exact import Sets, join
 
 # The grid reaches this many times the range of the outcomes to either side of the prediction.
 REACH = 100.0
@@ -41,7 +40,7 @@ class Refits:
         outcomes = np.append(data.y, y)[order]
         model = fit_any(self.learner, X, outcomes, self.seed, "full")
         residuals = np.empty(len(order))
-        residuals[order] = finite(np.abs(outcomes - model.predict(X)))
+        residuals[order] = check_predictions(np.abs(outcomes - model.predict(X)))
         if residuals.max() <= INTERPOLATES * np.ptp(outcomes):
             residuals[:] = 0
         return residuals[:-1], residuals[-1]
@@ -53,7 +52,7 @@ class Refits:
         return float(np.count_nonzero(smaller) if weights is None else weights @ smaller)
 
 
-def searched_sets(
+def search_sets(
     refits: Refits,
     weights: FloatArray | None,
     thresholds: FloatArray,

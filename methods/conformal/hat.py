@@ -11,15 +11,14 @@ import numpy as np
 from scipy.linalg import lapack, qr
 
 from simstudy.contracts.sharing import count, shared
-from simstudy.numerics.arrays import BoolArray, FloatArray
+from simstudy.numerics.arrays import EPSILON, BoolArray, FloatArray
 
-from ..learners.base import Learner, finite, require_finite
-from ..learners.lasso import centred_if
+from ..learners.base import Learner, check_predictions, require_finite
 from ..learners.linear import (
-    EPSILON,
     LEAST_RECIPROCAL_CONDITION,
     LeastSquares,
     Ridge,
+    centre_data,
     row_space,
     scaled_svd,
 )
@@ -70,7 +69,9 @@ class Hat:
     def locate(self, X: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The predictions at the rows of X, and their coordinates."""
         coordinates = _with_constant((X - self.means) @ self.root, len(self.Z), self.intercept)
-        return finite(self.mean + coordinates @ (self.response @ self.basis)), coordinates
+        return check_predictions(
+            self.mean + coordinates @ (self.response @ self.basis)
+        ), coordinates
 
     def gain(self, X: FloatArray, coordinates: FloatArray) -> FloatArray:
         """1 + x'(Z'Z + penalty)^-1 x: a new row's residual before the refit, over that after it.
@@ -96,17 +97,17 @@ def triangle(matrix: FloatArray) -> FloatArray:
 
 
 def is_linear(learner: Learner) -> TypeGuard[LeastSquares | Ridge]:
-    """Whether `hat` describes the learner. A subclass may fit something else."""
+    """Whether `fit_hat` describes the learner. A subclass may fit something else."""
     return type(learner) in (LeastSquares, Ridge)
 
 
 @shared
-def hat(learner: LeastSquares | Ridge, X: FloatArray, y: FloatArray) -> Hat:
+def fit_hat(learner: LeastSquares | Ridge, X: FloatArray, y: FloatArray) -> Hat:
     """Factorise the fit, by Cholesky where that is accurate and by rank-revealing steps if not."""
     count("fits")
     require_finite(X, y)
     penalty, intercept = getattr(learner, "penalty", 0.0), learner.intercept
-    Z, means, mean = centred_if(intercept, X, y)
+    Z, means, mean = centre_data(intercept, X, y)
     problem = Z, y - mean, penalty, intercept
     quick = _tall if X.shape[1] < len(X) - intercept else _wide
     factors = quick(*problem) or _general(X, *problem)
@@ -160,7 +161,7 @@ def _general(
     _, values, V, scale = scaled_svd(Z, X)
     rank = len(values)
     span = row_space(V, scale) if rank else V
-    root, basis = _orthogonalised(Z, span, 0.0)
+    root, basis = _orthogonalise(Z, span, 0.0)
     unpenalised = basis @ root.T
     basis = _with_constant(basis, n, intercept)
     # Without a pinned row, the rank falls: some singular value is left at rounding level.
@@ -172,7 +173,7 @@ def _general(
     residuals = np.where(rows, 0.0, y - basis @ (y @ basis))
     right = unpenalised
     if penalty:
-        root, basis = _orthogonalised(Z, span, penalty)
+        root, basis = _orthogonalise(Z, span, penalty)
         right = basis @ root.T
         basis = _with_constant(basis, n, intercept)
         residuals += penalty * (unpenalised @ (y @ right))
@@ -180,7 +181,7 @@ def _general(
     return Factors(root, basis, residuals, rank == p, pinned)
 
 
-def _orthogonalised(
+def _orthogonalise(
     Z: FloatArray, span: FloatArray, penalty: float
 ) -> tuple[FloatArray, FloatArray]:
     """The root and the basis for slopes that lie in `span`."""

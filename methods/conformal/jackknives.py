@@ -3,43 +3,42 @@
 import functools
 import math
 from collections.abc import Iterable
-from typing import Annotated, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
-from annotated_types import Ge
 
 from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Prediction
 from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
-from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.errors import require_known
+from simstudy.numerics.arrays import EPSILON, FloatArray, IntArray
 
-from ..common.defaults import LEARNER
-from ..common.ranks import EPSILON, upper_quantile, upper_rank
-from ..learners.base import LearnerLike, Regressor, as_learner, fit, predict
+from ..common.ranks import upper_quantile, upper_rank
+from ..learners.base import LearnerLike, predict
+from ..learners.fitting import as_learner, fit
 from .contenders import EVERY, Rank, blocks, contests
 from .hat import is_linear
-from .left_out import LeftOut, Shifts, left_out
+from .left_out import LeftOut, Shifts, leave_out
 
-Variant = Literal["plain", "plus", "minmax"]
+JackknifeVariant = Literal["plain", "plus", "minmax"]
 FOLDS = 10
 
 
-def jackknife(
+def jackknife_sets(
     data: Prediction,
     alpha: float,
-    shared_seed: int,
-    learner: Regressor = LEARNER,
-    variant: Variant = "plain",
-    closed_form: bool = True,
+    seed: int,
+    learner: LearnerLike,
+    variant: JackknifeVariant,
+    closed_form: bool,
 ) -> PredictionSets:
-    """See `jackknife_interval`."""
-    if variant not in get_args(Variant):
-        raise ValueError(f"variant must be one of {get_args(Variant)}, not {variant!r}")
+    """The jackknife, jackknife+ or jackknife-minmax interval at each test point."""
+    require_known("variant", variant, among=get_args(JackknifeVariant))
     learner = as_learner(learner)
-    fits = left_out(learner, data.X, data.y, data.X_test, None, shared_seed, closed_form)
-    residuals = fits.residuals + rounding(data.y)
+    fits = leave_out(learner, data.X, data.y, data.X_test, None, seed, closed_form)
+    residuals = fits.residuals + tie_tolerance(data.y)
     if variant == "plus":
         return _plus(fits, residuals, alpha, _at_least(1 - 2 * alpha))
     quantile = upper_quantile(residuals, alpha)
@@ -50,21 +49,8 @@ def jackknife(
         (whole,) = fits.runs()
         centre = whole.centre
     else:
-        centre = predict(fit(learner, data.X, data.y, shared_seed, "all"), data.X_test)
+        centre = predict(fit(learner, data.X, data.y, seed, "all"), data.X_test)
     return PredictionSets(centre - quantile, centre + quantile)
-
-
-def cv_plus(
-    data: Prediction,
-    alpha: float,
-    shared_seed: int,
-    learner: Regressor = LEARNER,
-    folds: Annotated[int, Ge(2)] = FOLDS,
-    closed_form: bool = True,
-) -> PredictionSets:
-    """See `cv_plus_interval`."""
-    labels = random_folds(len(data.y), folds, shared_seed)
-    return cv_plus_sets(data, alpha, shared_seed, learner, labels, closed_form)
 
 
 def cv_plus_sets(
@@ -76,11 +62,11 @@ def cv_plus_sets(
     closed_form: bool,
 ) -> PredictionSets:
     """CV+ for given folds, numbered from 0."""
-    fits = left_out(as_learner(learner), data.X, data.y, data.X_test, folds, seed, closed_form)
+    fits = leave_out(as_learner(learner), data.X, data.y, data.X_test, folds, seed, closed_form)
     # The theorem is for folds of one size.
     is_proved = not np.ptp(np.bincount(folds))
     guarantee = _at_least(1 - 2 * alpha - math.sqrt(2 / len(data.y)), is_proved)
-    return _plus(fits, fits.residuals + rounding(data.y), alpha, guarantee)
+    return _plus(fits, fits.residuals + tie_tolerance(data.y), alpha, guarantee)
 
 
 @shared
@@ -91,7 +77,7 @@ def random_folds(n: int, folds: int, seed: int) -> IntArray:
     return stream(seed, "folds").permutation(n) % folds
 
 
-def rounding(y: FloatArray) -> float:
+def tie_tolerance(y: FloatArray) -> float:
     """Residuals this close are tied.
 
     With discrete data an end of a set is often exactly a possible outcome, and rounding inwards
@@ -105,7 +91,7 @@ def _plus(
     fits: LeftOut, residuals: FloatArray, alpha: float, guarantee: Guarantee
 ) -> PredictionSets:
     rank = upper_rank(len(residuals), alpha)
-    lower, upper = _joined(_plus_ends(run, residuals, rank) for run in fits.runs())
+    lower, upper = _join(_plus_ends(run, residuals, rank) for run in fits.runs())
     return PredictionSets(lower, upper, guarantee=guarantee)
 
 
@@ -134,10 +120,10 @@ def _extremes(fits: LeftOut) -> FloatArray:
         return np.array([table.min(axis=1), table.max(axis=1)]) + shifts.centre[points]
 
     n = len(fits.residuals)
-    return _joined(extremes(run, j) for run in fits.runs() for j in blocks(len(run.centre), n))
+    return _join(extremes(run, j) for run in fits.runs() for j in blocks(len(run.centre), n))
 
 
-def _joined(ends: Iterable[FloatArray]) -> FloatArray:
+def _join(ends: Iterable[FloatArray]) -> FloatArray:
     return np.concatenate(list(ends), axis=1)
 
 

@@ -12,9 +12,9 @@ from scipy.linalg import lapack
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray, IntArray
 
-from ..learners.base import Learner, Model, finite, fit_any
+from ..learners.base import Learner, Model, check_predictions, fit_any
 from .contenders import Index, blocks, norms
-from .hat import LEAST_SLACK, Hat, hat, is_linear
+from .hat import LEAST_SLACK, Hat, fit_hat, is_linear
 
 # The most predictions held at once, 128 MB of them.
 MOST_PREDICTIONS = 1 << 24
@@ -41,7 +41,7 @@ class LeftOut(NamedTuple):
 
 
 @shared
-def left_out(
+def leave_out(
     learner: Learner,
     X: FloatArray,
     y: FloatArray,
@@ -63,10 +63,10 @@ def left_out(
         return model
 
     if closed_form and is_linear(learner):
-        runs = _by_formula(hat(learner, X, y), X_test, folds, residuals, refit)
+        runs = _by_formula(fit_hat(learner, X, y), X_test, folds, residuals, refit)
     else:
         runs = _by_refitting(X_test, labels, refit)
-    return LeftOut(finite(np.abs(residuals)), runs)
+    return LeftOut(check_predictions(np.abs(residuals)), runs)
 
 
 def _by_refitting(
@@ -79,7 +79,7 @@ def _by_refitting(
         table = np.empty((total, len(points)))
         for fold, model in enumerate(models):
             table[fold] = model.predict(points)
-        low, high = finite(table.min(axis=0)), finite(table.max(axis=0))
+        low, high = check_predictions(table.min(axis=0)), check_predictions(table.max(axis=0))
         centre = (low + high) / 2
         table -= centre
         return Shifts(centre, lambda j, i: table.T[j].take(folds[i], 1), (high - low) / 2, 1.0)
@@ -151,11 +151,11 @@ def _whole_folds(fit: Hat, folds: IntArray, residuals: FloatArray) -> Iterator[i
         if saturated:
             block = left[rows] @ right[rows].T
             scale = block.diagonal().max()
-            held_out = _solved(block / scale, scaled_residuals[rows] / scale)
+            held_out = _solve(block / scale, scaled_residuals[rows] / scale)
         elif len(rows) <= basis.shape[1]:
-            held_out = _solved(np.eye(len(rows)) - basis @ basis.T, errors)
+            held_out = _solve(np.eye(len(rows)) - basis @ basis.T, errors)
         else:
-            change = _solved(np.eye(basis.shape[1]) - basis.T @ basis, errors @ basis)
+            change = _solve(np.eye(basis.shape[1]) - basis.T @ basis, errors @ basis)
             held_out = None if change is None else errors + basis @ change
         if held_out is None:
             yield fold
@@ -163,7 +163,7 @@ def _whole_folds(fit: Hat, folds: IntArray, residuals: FloatArray) -> Iterator[i
             residuals[rows] = held_out
 
 
-def _solved(matrix: FloatArray, vector: FloatArray) -> FloatArray | None:
+def _solve(matrix: FloatArray, vector: FloatArray) -> FloatArray | None:
     """The solution for a symmetric matrix of norm about 1, unless an eigenvalue is nearly 0."""
     if not len(vector):
         return vector

@@ -3,10 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, Protocol, TypeAlias
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
-from annotated_types import Predicate
 from numpy.typing import ArrayLike
 
 from simstudy.contracts.sharing import count, shared
@@ -14,9 +13,6 @@ from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray
 
 Task = Literal["regressor", "classifier", "quantile regressor", "outlier detector"]
-
-# A Learner, or any scikit-learn estimator or pipeline.
-LearnerLike: TypeAlias = Any
 
 
 class Model(Protocol):
@@ -37,6 +33,19 @@ class Learner(ABC):
         """Fit a new model. `seed` is 0 unless the class sets `random`."""
 
 
+class Estimator(Protocol):
+    """A scikit-learn estimator or pipeline, or one of another library that follows its rules."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+    def set_params(self, **parameters: object) -> Self: ...
+
+    def fit(self, X: FloatArray, y: FloatArray | None, /) -> object: ...
+
+
+LearnerLike: TypeAlias = Learner | Estimator
+
+
 @dataclass(frozen=True)
 class Pretrained(Learner):
     """A function from points to predictions that was fitted elsewhere. It needs no rows."""
@@ -48,33 +57,6 @@ class Pretrained(Learner):
 
     def predict(self, X: FloatArray) -> FloatArray:
         return np.array(self.function(X), np.float64).reshape(len(X))
-
-
-def as_learner(learner: LearnerLike, task: Task = "regressor") -> Learner:
-    """`learner` itself or its scikit-learn adapter, if it can do the task."""
-    if not isinstance(learner, Learner):
-        from .scikit import adapt
-
-        learner = adapt(learner, task)
-    if learner.task != task:
-        needed, given = (f"{'an' if t[0] == 'o' else 'a'} {t}" for t in (task, learner.task))
-        raise ValueError(f"{needed} is needed here, but {learner} is {given}")
-    return learner
-
-
-def accepted_by(check: Callable[..., object], *arguments: Task) -> Predicate:
-    """Lets a learner of the wrong kind be refused before a run. `check` raises ValueError."""
-    return Predicate(lambda learner: learner is None or check(learner, *arguments) is not None)
-
-
-Regressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "regressor")]
-Classifier: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "classifier")]
-QuantileRegressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "quantile regressor")]
-
-
-def fit(learner: LearnerLike, X: FloatArray, y: FloatArray, seed: int, role: str) -> Model:
-    """Fit a regressor, once per replication for the same learner, arrays and role."""
-    return fit_any(as_learner(learner), X, y, seed, role)
 
 
 @shared
@@ -89,7 +71,7 @@ def fit_any(learner: Learner, X: FloatArray, y: FloatArray, seed: int, role: str
 @shared
 def predict(model: Model, X: FloatArray) -> FloatArray:
     """A model's predictions, all finite, once per replication for the same model and array."""
-    return finite(model.predict(X)) if len(X) else np.empty(0)
+    return check_predictions(model.predict(X)) if len(X) else np.empty(0)
 
 
 def require_finite(*training_data: FloatArray) -> None:
@@ -97,7 +79,7 @@ def require_finite(*training_data: FloatArray) -> None:
         raise ValueError("the training data hold NaN or infinite values")
 
 
-def finite(predictions: FloatArray) -> FloatArray:
+def check_predictions(predictions: FloatArray) -> FloatArray:
     if np.count_nonzero(np.isfinite(predictions)) < predictions.size:
         raise ValueError("a prediction is NaN or infinite; are the data finite?")
     return predictions

@@ -8,8 +8,9 @@ from scipy.special import expit
 from simstudy.numerics.arrays import FloatArray
 from simstudy.numerics.glm import fit_glm
 
-from .base import Learner, LearnerLike, Model, as_learner, fit_any, predict, require_finite
-from .linear import LinearModel, centred, scaled_svd
+from .base import Learner, LearnerLike, Model, fit_any, predict, require_finite
+from .fitting import as_learner
+from .linear import LinearModel, centre_columns, scaled_svd
 
 PROBABILITY_LIMIT = 0.01
 ROWS_PER_COLUMN = 20
@@ -45,7 +46,7 @@ class Logistic(Learner):
 
     def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LogisticModel:
         require_finite(X)
-        Z, means = centred(X)
+        Z, means = centre_columns(X)
         if self.shrink and min(y.sum(), len(y) - y.sum()) < ROWS_PER_COLUMN * X.shape[1]:
             directions = _indices(Z, y)
         else:

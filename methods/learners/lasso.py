@@ -10,7 +10,7 @@ from simstudy.parameters import Positive
 
 from ..lasso.solver import solve_lasso
 from .base import Learner
-from .linear import LinearModel, centred
+from .linear import LinearModel, centre_data
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,8 @@ class Lasso(Learner):
             raise ValueError(f"penalty must be finite and positive, not {self.penalty!r}")
 
     def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LinearModel:
-        Z, means, mean = centred_if(self.intercept, X, y)
+        Z, means, mean = centre_data(self.intercept, X, y)
         problem = Z, y - mean, np.full(X.shape[1], float(self.penalty))
         freeze(problem)
         slopes = solve_lasso(*problem, False, np.empty(0))[0]
         return LinearModel(slopes, float(mean - means @ slopes))
-
-
-def centred_if(
-    intercept: bool, X: FloatArray, y: FloatArray
-) -> tuple[FloatArray, FloatArray, float]:
-    """X less its means, those means, and the mean of y; without an intercept the means are zero."""
-    if intercept:
-        return *centred(X), float(y.sum()) / len(y)
-    return np.ascontiguousarray(X, np.float64).view(), np.zeros(X.shape[1]), 0.0

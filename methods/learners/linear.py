@@ -9,13 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
-from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.arrays import EPSILON, FloatArray
 from simstudy.numerics.compiled import compiled
 from simstudy.parameters import NonNegative
 
 from .base import Learner, require_finite
 
-EPSILON = float(np.finfo(np.float64).eps)
 # The normal equations then keep about ten digits.
 LEAST_RECIPROCAL_CONDITION = 1e-6
 
@@ -57,7 +56,7 @@ class Ridge(Learner):
 def _fit(X: FloatArray, y: FloatArray, penalty: float, intercept: bool) -> LinearModel:
     Z, response, means, mean = X, y, None, 0.0
     if intercept:
-        (Z, means), mean = centred(X), y.sum() / len(y)
+        (Z, means), mean = centre_columns(X), y.sum() / len(y)
         response = y - mean
     slopes = _by_normal_equations(Z, response, penalty, intercept)
     if slopes is None:
@@ -66,13 +65,22 @@ def _fit(X: FloatArray, y: FloatArray, penalty: float, intercept: bool) -> Linea
     return LinearModel(slopes, 0.0 if means is None else float(mean - means @ slopes))
 
 
-def centred(X: FloatArray) -> tuple[FloatArray, FloatArray]:
+def centre_columns(X: FloatArray) -> tuple[FloatArray, FloatArray]:
     """X less its column means, and those means. A constant column becomes exactly zero."""
     rows = np.ascontiguousarray(X, np.float64).view()
     rows.setflags(write=False)
     Z, means = np.empty(X.shape), np.zeros(X.shape[1])
     _centre(rows, Z, means)
     return Z, means
+
+
+def centre_data(
+    intercept: bool, X: FloatArray, y: FloatArray
+) -> tuple[FloatArray, FloatArray, float]:
+    """X less its means, those means, and the mean of y; without an intercept the means are zero."""
+    if intercept:
+        return *centre_columns(X), float(y.sum()) / len(y)
+    return np.ascontiguousarray(X, np.float64).view(), np.zeros(X.shape[1]), 0.0
 
 
 @compiled

@@ -12,8 +12,8 @@ from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Positive, Size
 
-from .base import Learner, LearnerLike, Model, as_learner, finite, fit_any, predict, require_finite
-from .linear import LinearModel, centred
+from .base import Learner, Model, check_predictions, fit_any, predict, require_finite
+from .linear import LinearModel, centre_columns
 
 
 class QuantileLearner(Learner):
@@ -24,19 +24,6 @@ class QuantileLearner(Learner):
         self, X: FloatArray, y: FloatArray, levels: tuple[float, ...], seed: int, role: str
     ) -> Callable[[FloatArray], FloatArray]:
         """Fit through `fit_any`. The result maps points to one row of quantiles per level."""
-
-
-def fit_quantiles(
-    learner: LearnerLike,
-    X: FloatArray,
-    y: FloatArray,
-    levels: tuple[float, ...],
-    seed: int,
-    role: str,
-) -> Callable[[FloatArray], FloatArray]:
-    """A function from points to their quantiles, one row per level. Fits are shared by level."""
-    quantile_learner: Any = as_learner(learner, "quantile regressor")
-    return quantile_learner.fit_levels(X, y, levels, seed, role)
 
 
 class PerLevel(QuantileLearner):
@@ -81,7 +68,7 @@ class _Standardised:
         cls, train: Callable[[FloatArray, FloatArray], Any], X: FloatArray, y: FloatArray
     ) -> "_Standardised":
         require_finite(X, y)
-        Z, means = centred(X)
+        Z, means = centre_columns(X)
         scales = np.sqrt((Z**2).mean(axis=0))
         scales[scales == 0] = 1.0
         centre = float(np.median(y))
@@ -199,4 +186,6 @@ class ForestQuantiles(QuantileLearner):
 def _forest_quantiles(forest: Any, X: FloatArray, levels: tuple[float, ...]) -> FloatArray:
     if len(X) == 0:
         return np.empty((len(levels), 0))
-    return finite(forest.predict(X, quantiles=list(levels))).reshape(len(X), len(levels)).T
+    return (
+        check_predictions(forest.predict(X, quantiles=list(levels))).reshape(len(X), len(levels)).T
+    )

@@ -1,21 +1,20 @@
 """Any scikit-learn estimator or pipeline as a learner: cloned, seeded and held to one thread."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray
 
-from .base import Learner, Model, Task
+from .base import Estimator, Learner, Model, Task
 from .quantiles import PerLevel
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class ScikitModel:
-    estimator: Any
+    estimator: BaseEstimator
 
     def predict(self, X: FloatArray) -> FloatArray:
         return np.array(self.estimator.predict(X), np.float64).reshape(len(X))
@@ -23,7 +22,7 @@ class ScikitModel:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class ScikitProbabilities:
-    estimator: Any
+    estimator: BaseEstimator
 
     def predict(self, X: FloatArray) -> FloatArray:
         return np.array(self.estimator.predict_proba(X)[:, 1], np.float64)
@@ -33,7 +32,7 @@ class ScikitProbabilities:
 class _Adapter:
     """`settings` reads the same in every process; `opaque` tells apart what it cannot describe."""
 
-    estimator: Any = field(compare=False)
+    estimator: Estimator = field(compare=False)
     settings: str
     opaque: tuple[int, ...]
 
@@ -70,7 +69,7 @@ class ScikitQuantiles(_Adapter, PerLevel):
         return ScikitModel(fit_clone(clone(self.estimator).set_params(**levels), X, y, seed))
 
 
-def adapt(estimator: Any, task: Task) -> Learner:
+def adapt(estimator: Estimator, task: Task) -> Learner:
     """The adapter for `task`, or else for what the estimator is."""
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         raise ValueError(f"a learner is a Learner or a scikit-learn estimator, not {estimator!r}")
@@ -89,7 +88,9 @@ def adapt(estimator: Any, task: Task) -> Learner:
     return ScikitRegressor(*arguments)
 
 
-def fit_clone(estimator: Any, X: FloatArray, y: FloatArray | None, seed: int) -> Any:
+def fit_clone(
+    estimator: Estimator, X: FloatArray, y: FloatArray | None, seed: int
+) -> BaseEstimator:
     """Fit a copy in which every `random_state` comes from `seed` and every `n_jobs` is one."""
     copy = clone(estimator)
     changes = {}
@@ -106,14 +107,14 @@ def fit_clone(estimator: Any, X: FloatArray, y: FloatArray | None, seed: int) ->
     return copy
 
 
-def _is_scikit(estimator: Any, parameter: str) -> bool:
+def _is_scikit(estimator: Estimator, parameter: str) -> bool:
     """In scikit-learn itself n_jobs=None is one thread; elsewhere it may be all of them."""
     path = parameter.rpartition("__")[0]
     owner = estimator.get_params()[path] if path else estimator
     return type(owner).__module__.startswith("sklearn.")
 
 
-def _level_parameters(estimator: Any) -> list[str]:
+def _level_parameters(estimator: Estimator) -> list[str]:
     """The parameters that set the level of a pinball loss."""
     parameters = estimator.get_params()
     names = []
@@ -128,7 +129,7 @@ def _level_parameters(estimator: Any) -> list[str]:
     return names
 
 
-def _describe(value: Any, opaque: list[int]) -> str:
+def _describe(value: object, opaque: list[int]) -> str:
     """Text without memory addresses or abbreviations, which scikit-learn's own repr has."""
     if value is None or isinstance(value, str | int | float | np.generic | range | slice):
         return repr(value)

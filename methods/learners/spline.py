@@ -50,7 +50,7 @@ class Spline(Learner):
         columns, values = _basis((X - low) / step, segments)
         design = np.zeros((n, p * (segments + 3)))
         np.put_along_axis(design, columns, values, axis=1)
-        coefficients = _cross_validated(design, _roughness(p, segments), y - mean)
+        coefficients = _cross_validate(design, _roughness(p, segments), y - mean)
         return SplineModel(low, step, coefficients, mean)
 
 
@@ -60,7 +60,7 @@ def _roughness(p: int, segments: int) -> FloatArray:
     return np.kron(np.eye(p), differences.T @ differences).astype(np.float64)
 
 
-def _cross_validated(design: FloatArray, roughness: FloatArray, y: FloatArray) -> FloatArray:
+def _cross_validate(design: FloatArray, roughness: FloatArray, y: FloatArray) -> FloatArray:
     """Diagonalise the Gram matrix and the roughness together, so that each penalty is cheap."""
     gram = design.T @ design
     values, vectors = np.linalg.eigh(gram + roughness * (gram.trace() / roughness.trace()))

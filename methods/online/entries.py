@@ -19,7 +19,8 @@ from simstudy.parameters import Positive, Probability, Proportion
 from ..common.defaults import LEARNER, TRAIN_SHARE
 from ..common.ranks import rank_guarantee
 from ..common.splitting import training_size
-from ..learners.base import LearnerLike, Regressor, fit, predict
+from ..learners.base import LearnerLike, predict
+from ..learners.fitting import Regressor, fit
 from .adaptive import LevelRule, OnlineSets, online_sets
 from .levels import GAMMA, GAMMAS, HORIZON, MIXING, aci_guarantee, aci_levels, dtaci_levels
 

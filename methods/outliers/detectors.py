@@ -9,7 +9,8 @@ from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray
 
 from ..common.ranks import has_ties
-from ..learners.base import Learner, LearnerLike, accepted_by, as_learner
+from ..learners.base import Learner, LearnerLike
+from ..learners.fitting import accepted_by, as_learner
 
 # Kernel values computed at a time: few enough to stay in the processor's cache.
 KERNEL_BLOCK = 100_000

@@ -9,7 +9,8 @@ from simstudy.parameters import Positive, Proportion
 
 from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..common.splitting import random_split
-from ..learners.base import Classifier, LearnerLike, QuantileRegressor
+from ..learners.base import LearnerLike
+from ..learners.fitting import Classifier, QuantileRegressor
 from .bounds import (
     SURVIVAL_LEARNER,
     FollowUp,

@@ -11,7 +11,7 @@ from simstudy.contracts.sharing import count, shared
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
 from ..learners.base import LearnerLike
-from ..learners.quantiles import fit_quantiles
+from ..learners.fitting import fit_quantiles
 
 Quantile = Callable[[FloatArray, float], FloatArray]
 

@@ -16,7 +16,7 @@ from ..common.ranks import upper_quantile
 from ..common.scores import Band
 from ..common.splitting import Split, random_split
 from ..learners.base import LearnerLike
-from ..learners.quantiles import fit_quantiles
+from ..learners.fitting import fit_quantiles
 from .counterfactuals import ARMS, Counterfactuals, rows_in_arm
 
 Construction = Literal["naive", "nested_inexact", "nested_exact"]

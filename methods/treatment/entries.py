@@ -12,7 +12,8 @@ from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..common.scores import Quantiles
 from ..common.splitting import random_split
 from ..common.weights import Probabilities, ignored_selection, known_selection
-from ..learners.base import Classifier, LearnerLike, QuantileRegressor
+from ..learners.base import LearnerLike
+from ..learners.fitting import Classifier, QuantileRegressor
 from . import effects
 from .counterfactuals import Counterfactuals, PropensityModel, TrueMeanScore, estimated_propensity
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.intp]
 BoolArray = NDArray[np.bool_]
+EPSILON = float(np.finfo(np.float64).eps)
 DOUBLE = np.dtype(np.float64)
 
 

@@ -120,7 +120,7 @@ def test_bad_input_is_named(function):
         ({"learner": Logistic()}, "a regressor is needed"),
         ({"learner": "forest"}, "not 'forest'"),
         ({"score": "cqr", "quantile_learner": LeastSquares()}, "a quantile regressor is needed"),
-        ({"score": "signed"}, "not 'signed'"),
+        ({"score": "signed"}, "unknown score 'signed'"),
         ({"weight_learner": Logistic()}, "either weights"),
     ],
 )

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import simstudy
-from simstudy.methods.conformal import holdout, oracles
+from simstudy.methods.conformal import entries
 from simstudy.scenarios.heteroscedastic import heteroscedastic
 from simstudy.scenarios.prediction import linear_prediction
 
@@ -71,25 +71,25 @@ def test_oracles_have_their_known_lengths():
     draw = linear_prediction(np.random.default_rng(0), n=30, p=5)
     known = draw.known["law"], draw.known["test_features"]
     length = 2 * stats.norm.isf(0.05)
-    assert_allclose(oracles.super_oracle(draw.data, 0.1, 1, *known).lengths(), length)
-    assert_allclose(oracles.quantile_oracle(draw.data, 0.1, known[0]).lengths(), length)
+    assert_allclose(entries.super_oracle(draw.data, 0.1, 1, *known).lengths(), length)
+    assert_allclose(entries.quantile_oracle(draw.data, 0.1, known[0]).lengths(), length)
 
-    regular = oracles.regular_oracle(draw.data, 0.1, 1, *known, fresh_points=100_000)
+    regular = entries.regular_oracle(draw.data, 0.1, 1, *known, fresh_points=100_000)
     X = np.column_stack([np.ones(30), draw.data.X])
     bias = np.linalg.lstsq(X, draw.data.y - known[0](draw.data.X).location)[0]
     error = stats.foldnorm(abs(bias[0]) / np.hypot(1, np.linalg.norm(bias[1:])))
     expected = 2 * error.ppf(0.9) * np.hypot(1, np.linalg.norm(bias[1:]))
     assert_allclose(regular.lengths(), expected, rtol=0.005)
 
-    compared = oracles.split_against_oracle(draw.data, 0.1, 1, *known, fresh_points=100_000)
-    excess = holdout.split(draw.data, 0.1, 1).lengths() - regular.lengths()
+    compared = entries.split_against_oracle(draw.data, 0.1, 1, *known, fresh_points=100_000)
+    excess = entries.split(draw.data, 0.1, 1).lengths() - regular.lengths()
     assert_allclose(compared.extras["regular_oracle_excess"], excess)
 
 
 def test_super_oracle_is_the_best_constant_width():
     draw = heteroscedastic(np.random.default_rng(0))
     known = draw.known["law"], draw.known["test_features"]
-    sets = oracles.super_oracle(draw.data, 0.1, 1, *known, fresh_points=200_000)
+    sets = entries.super_oracle(draw.data, 0.1, 1, *known, fresh_points=200_000)
     assert_allclose(sets.lengths(), 1.2815, rtol=0.005)
 
 

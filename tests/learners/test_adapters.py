@@ -18,14 +18,14 @@ from sklearn.svm import SVC, OneClassSVM
 from sklearn.tree import DecisionTreeClassifier
 
 from simstudy.methods.learners import BoostedQuantiles, ForestQuantiles, LinearQuantiles, Logistic
-from simstudy.methods.learners.base import as_learner, fit, predict
+from simstudy.methods.learners.base import predict
 from simstudy.methods.learners.classifiers import (
     RELATIVE_PENALTIES,
     _prior_axes,
     fit_classifier,
     predict_odds,
 )
-from simstudy.methods.learners.quantiles import fit_quantiles
+from simstudy.methods.learners.fitting import as_learner, fit, fit_quantiles
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(401, 2))

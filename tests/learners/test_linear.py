@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from simstudy.methods.learners import LeastSquares, Ridge, Spline
-from simstudy.methods.learners.spline import PENALTIES, _cross_validated, _roughness
+from simstudy.methods.learners.spline import PENALTIES, _cross_validate, _roughness
 
 
 def precise_predictions(X, y, X_test, penalty, intercept):
@@ -98,4 +98,4 @@ def test_spline_penalty_is_the_one_that_refitting_chooses():
 
     best = min(PENALTIES, key=error)
     assert PENALTIES[0] < best < PENALTIES[-1]
-    assert_allclose(_cross_validated(design, roughness, y), solve(slice(None), best))
+    assert_allclose(_cross_validate(design, roughness, y), solve(slice(None), best))

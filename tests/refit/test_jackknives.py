@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import simstudy
 from simstudy.contracts import sharing
 from simstudy.methods.conformal import cv_plus_interval, jackknife_interval, left_out
-from simstudy.methods.conformal.jackknives import jackknife
+from simstudy.methods.conformal.entries import jackknife
 from simstudy.methods.learners import Lasso, LeastSquares, Ridge
 
 LINEAR = [LeastSquares(), LeastSquares(False), Ridge(2.0), Ridge(0.1, False), Ridge(1e-9)]

@@ -1,0 +1,53 @@
+"""Fitting whatever a user gives as a learner, and the annotations that check its kind."""
+
+from collections.abc import Callable
+from typing import Annotated, TypeAlias, cast
+
+from annotated_types import Predicate
+
+from simstudy.numerics.arrays import FloatArray
+
+from .base import Learner, LearnerLike, Model, Task, fit_any
+from .quantiles import QuantileLearner
+
+
+def as_learner(learner: LearnerLike, task: Task = "regressor") -> Learner:
+    """`learner` itself or its scikit-learn adapter, if it can do the task."""
+    if not isinstance(learner, Learner):
+        # scikit-learn takes a second to import, and our own learners do without it.
+        from .scikit import adapt
+
+        learner = adapt(learner, task)
+    if learner.task != task:
+        needed, given = (f"{'an' if t[0] == 'o' else 'a'} {t}" for t in (task, learner.task))
+        raise ValueError(f"{needed} is needed here, but {learner} is {given}")
+    return learner
+
+
+def accepted_by(check: Callable[..., object], *arguments: Task) -> Predicate:
+    """Lets a learner of the wrong kind be refused before a run. `check` raises ValueError."""
+    return Predicate(lambda learner: learner is None or check(learner, *arguments) is not None)
+
+
+Regressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "regressor")]
+OptionalRegressor: TypeAlias = Annotated[LearnerLike | None, accepted_by(as_learner, "regressor")]
+Classifier: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "classifier")]
+QuantileRegressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "quantile regressor")]
+
+
+def fit(learner: LearnerLike, X: FloatArray, y: FloatArray, seed: int, role: str) -> Model:
+    """Fit a regressor, once per replication for the same learner, arrays and role."""
+    return fit_any(as_learner(learner), X, y, seed, role)
+
+
+def fit_quantiles(
+    learner: LearnerLike,
+    X: FloatArray,
+    y: FloatArray,
+    levels: tuple[float, ...],
+    seed: int,
+    role: str,
+) -> Callable[[FloatArray], FloatArray]:
+    """A function from points to their quantiles, one row per level. Fits are shared by level."""
+    quantile_learner = cast(QuantileLearner, as_learner(learner, "quantile regressor"))
+    return quantile_learner.fit_levels(X, y, levels, seed, role)
