@@ -63,13 +63,15 @@ def calibrate(
     quantile = float(upper_quantile(scores, alpha))
     sharp = exchangeable and not has_ties(scores)
     lower, upper = band.widened(quantile)
+    rank = upper_rank(m, alpha)
+    beta = (rank, m + 1 - rank) if sharp and rank <= m else None
     return CalibratedSets(
         lower,
         upper,
         pivot=_pivot(scores, band, None, seed),
         quantile=quantile,
-        guarantee=rank_guarantee(m, alpha, sharp),
-        extras={"rank": upper_rank(m, alpha), "calibration_size": m} if sharp else None,
+        guarantee=rank_guarantee(m, alpha, sharp)._replace(beta=beta),
+        extras={"rank": rank, "calibration_size": m} if sharp else None,
     )
 
 

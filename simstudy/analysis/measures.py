@@ -137,4 +137,5 @@ def _weakest(texts: set[str]) -> Guarantee | None:
         measure=stated[0].measure,
         every_replication=all(guarantee.every_replication for guarantee in stated),
         pivots=min((guarantee.pivots for guarantee in stated), key=PIVOT_CLAIMS.index),
+        beta=stated[0].beta if all(each.beta == stated[0].beta for each in stated) else None,
     )

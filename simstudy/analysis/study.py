@@ -123,7 +123,13 @@ class Analysis:
     def example(self, row: int) -> dict[str, Any]:
         """The first replication's arrays: `data.X`, `answer.lower`, `truth.y` and so on."""
         stored = self.manifest.rows[row]
-        return self._store.example(stored.design) | self._store.example(stored.arm)
+        arrays = self._store.example(stored.design) | self._store.example(stored.arm)
+        if "kind" in arrays:
+            # Version 0.1.0 stored the answer's class in place of its picture.
+            sets = "steps" if "data.history" in arrays else "sets"
+            pictures = {"PredictionSets": sets, "Bands": "band"}
+            arrays["picture"] = np.array(pictures.get(str(arrays["kind"]), ""))
+        return arrays
 
     def __repr__(self) -> str:
         return self.summary.loc[:, :"pivot_verdict"].to_string(index=False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.answers.base import Answer
+from simstudy.answers.base import Answer, Picture
 from simstudy.answers.tallies import (
     Curve,
     Ragged,
@@ -57,6 +57,9 @@ class Bands(Answer):
         }
         pivot = None if self.pivot is None else self.pivot(curves)
         return len(curves), np.count_nonzero(in_set), infinite, widths.mean(), pivot, named
+
+    def picture(self, data: object) -> Picture:
+        return "band"
 
     def _limits(self, curves: FloatArray) -> tuple[FloatArray, FloatArray]:
         lower = np.atleast_2d(np.asarray(self.lower, np.float64))

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from simstudy.answers.tallies import Curve, Tallies
 from simstudy.contracts.draw import Target
 from simstudy.contracts.guarantee import Guarantee
+
+Picture = Literal["sets", "steps", "band"]
 
 
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)
@@ -33,6 +35,13 @@ class Answer(ABC):
 
         Raise for an answer that is not valid; the runner then finds its replication and fails it.
         """
+
+    def picture(self, data: object) -> Picture | None:
+        """How `plot.example` draws `lower` and `upper` over the truth, if it can.
+
+        They are "sets" at test points, sets at "steps" in time, or a "band" around curves.
+        """
+        return None
 
     @classmethod
     def default_guarantee(cls, alpha: float) -> Guarantee:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.answers.base import Answer
+from simstudy.answers.base import Answer, Picture
 from simstudy.answers.outcomes import Law, Outcomes
 from simstudy.answers.tallies import (
     Curve,
@@ -19,6 +19,7 @@ from simstudy.answers.tallies import (
     pivot_tallies,
     refuse_nan,
 )
+from simstudy.contracts.data import Stream
 from simstudy.contracts.draw import Target, value_of
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 from simstudy.numerics.compiled import compiled
@@ -130,6 +131,9 @@ class PredictionSets(Answer):
             named["oracle_difference"] = difference / len(length)
         pivot = self.pivot(outcomes.y) if self.pivot is not None and len(length) else None
         return (len(length), *totals), pivot, named
+
+    def picture(self, data: object) -> Picture:
+        return "steps" if isinstance(data, Stream) else "sets"
 
     def _named(
         self, truth: object, outcomes: Outcomes, coverage: ArrayLike, length: FloatArray

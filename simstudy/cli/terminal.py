@@ -1,7 +1,6 @@
 """The table at the end of a run."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 from rich import box
@@ -12,8 +11,8 @@ from rich.text import Text
 from simstudy.analysis.rounding import plain, with_error
 from simstudy.analysis.verdicts import SHORTFALL
 from simstudy.engine.progress import note
-from simstudy.report.headline import headline_measures
 from simstudy.report.problems import problem_lines
+from simstudy.report.tables import headline_measures
 from simstudy.results import Results
 
 MOST_ROWS = 100
@@ -42,7 +41,7 @@ def _footer(summary: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
-def print_table(columns: Mapping[str, Sequence[Any]]) -> None:
+def print_table(columns: Mapping[str, Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for title in columns:
         table.add_column(Text(title), no_wrap=True)
@@ -52,7 +51,7 @@ def print_table(columns: Mapping[str, Sequence[Any]]) -> None:
     Console(width=10_000).print(table)
 
 
-def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[Any]]:
+def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[object]]:
     keys = dict.fromkeys([*summary.loc[:, :"method"].columns[1:-1], *results.manifest.axes])
     columns = {key: list(summary[key]) for key in [*keys, "method"]}
     if summary["replications"].nunique() > 1:

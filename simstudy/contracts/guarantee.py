@@ -11,6 +11,7 @@ class Guarantee(NamedTuple):
     (`exact=False`) is audited with a margin of alpha / 10. With `every_replication` the bounds
     hold on each replication and not only on average. `pivots` is the promised law of the pivots
     at the truth: `conservative` means P(pivot <= t) <= t, and `none` promises nothing.
+    `beta` holds the two shapes of the Beta law of a replication's coverage, where that is known.
     """
 
     lower: float = 0.0
@@ -19,3 +20,4 @@ class Guarantee(NamedTuple):
     measure: str = "coverage"
     every_replication: bool = False
     pivots: Literal["uniform", "conservative", "none"] = "uniform"
+    beta: tuple[float, float] | None = None

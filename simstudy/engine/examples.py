@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.answers.base import Answer
 from simstudy.contracts.draw import Draw, value_of
 
 MAX_VALUES = 100_000
@@ -17,14 +18,13 @@ def data_example(draw: Draw) -> bytes:
     return _saved(dict(_arrays("data", draw.data)))
 
 
-def answer_example(answer: Any, truth: Any) -> bytes:
-    # A user's subclass is drawn like the answer that it extends.
-    kind = next(
-        each for each in type(answer).__mro__ if each.__module__.startswith("simstudy.answers")
-    )
-    arrays = {"kind": np.array(kind.__name__), **dict(_arrays("answer", answer))}
+def answer_example(answer: Answer, draw: Draw) -> bytes:
+    arrays = {
+        "picture": np.array(answer.picture(draw.data) or ""),
+        **dict(_arrays("answer", answer)),
+    }
     with contextlib.suppress(LookupError):
-        arrays |= _arrays("truth", value_of(answer.target, truth))
+        arrays |= _arrays("truth", value_of(answer.target, draw.truth))
     return _saved(arrays)
 
 

@@ -130,7 +130,7 @@ class Replicator:
                 score = copy_score(answer.score(draw.truth, recorder.alpha))
                 extras = answer.extras and copy_score(dict(answer.extras))
                 if replication == 0:
-                    self.examples[slot] = answer_example(answer, draw.truth)
+                    self.examples[slot] = answer_example(answer, draw)
             except (Exception, SystemExit) as error:
                 recorder.fail(replication, error)
             else:

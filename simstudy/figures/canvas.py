@@ -3,15 +3,16 @@
 import contextlib
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from simstudy.errors import StudyError
+from simstudy.figures.saving import RECORDS, Record, new_figure
 from simstudy.figures.scales import inches_of
 from simstudy.figures.style import (
     FONT_SIZE,
@@ -21,8 +22,8 @@ from simstudy.figures.style import (
     WIDTHS,
     Keywords,
     Look,
+    escape_dollars,
     journal_style,
-    literal,
 )
 from simstudy.figures.view import View
 from simstudy.figures.words import SWEPT
@@ -31,22 +32,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Panels: TypeAlias = "Axes | Sequence[Axes] | NDArray[np.object_] | None"
 # The width of an average character and the height of a line, in inches per point of font size.
 CHARACTER, LINE = 0.47 / 72, 1.4 / 72
 LONGEST_LABEL = 44
 # A legend of more series than this needs the width of two columns.
 MOST_IN_A_COLUMN = 5
-
-
-@dataclass(frozen=True)
-class Record:
-    """What one plot shows: its numbers, and a sentence that says how to read them."""
-
-    numbers: pd.DataFrame
-    caption: str
-
-
-RECORDS: "WeakKeyDictionary[Axes, Record]" = WeakKeyDictionary()
 
 
 @dataclass
@@ -65,19 +56,19 @@ class Canvas:
         for number, ax in enumerate(self.axes):
             yield ax, data[data["panel"] == number]
 
-    def series(self, data: pd.DataFrame) -> list[tuple[Any, Look, pd.DataFrame]]:
+    def series(self, data: pd.DataFrame) -> list[tuple[Hashable, Look, pd.DataFrame]]:
         """Every series of the figure, with its part of `data`, which may be empty."""
         colour = data[self.view.layout.colour]
         return [(value, look, data[colour == value]) for value, look in self.view.looks().items()]
 
-    def name_series(self, **changes: Any) -> None:
+    def name_series(self, **changes: object) -> None:
         """Put the series first in the legend, unless titles or ticks name them already."""
         view, colour = self.view, self.view.layout.colour
         if colour not in (view.x, *view.panels):
             looks = view.looks().items()
             self.named = [(view.series_name(key), look.line(**changes)) for key, look in looks]
 
-    def guide(self, text: str, **changes: Any) -> Keywords:
+    def guide(self, text: str, **changes: object) -> Keywords:
         """The keywords of a line that is not a series. It joins the legend."""
         line = {"color": GUIDE, "linewidth": 0.7, "linestyle": (0, (3, 2)), "zorder": 1.8}
         return self.entries.setdefault(text, line | changes)
@@ -94,11 +85,11 @@ class Canvas:
                 ax.set_title(title, fontsize=FONT_SIZE - (self.columns > 2), linespacing=SPACING)
             if not self.is_ours or at + self.columns >= len(self.axes):
                 ax.set_xlabel(
-                    wrapped(layout.x_label or x_label, size[0] + 0.2), linespacing=SPACING
+                    wrap_text(layout.x_label or x_label, size[0] + 0.2), linespacing=SPACING
                 )
             if not self.is_ours or at % self.columns == 0:
                 ax.set_ylabel(
-                    wrapped(layout.y_label or y_label, size[1] + 0.2), linespacing=SPACING
+                    wrap_text(layout.y_label or y_label, size[1] + 0.2), linespacing=SPACING
                 )
             elif layout.share_y and not own_y:
                 ax.tick_params(labelleft=False)
@@ -132,12 +123,12 @@ class Canvas:
         else:
             legend = self.axes[0].legend(handles, blanks)
         for drawn, text in zip(legend.get_texts(), texts, strict=True):
-            drawn.set_text(literal(text))
+            drawn.set_text(escape_dollars(text))
 
     def _add_notes(self) -> None:
         if not self.view.notes:
             return
-        text = wrapped(" ".join(self.view.notes), self.figure.get_figwidth())
+        text = wrap_text(" ".join(self.view.notes), self.figure.get_figwidth())
         look: Keywords = {"fontsize": SMALL, "color": GUIDE, "linespacing": SPACING}
         if self.is_ours:
             self.figure.supxlabel(text, **look)
@@ -152,14 +143,14 @@ class Canvas:
 
 
 @contextlib.contextmanager
-def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Iterator[Canvas]:
+def open_canvas(view: View, ax: Panels, *, lines: int = 0, height: float = 0) -> Iterator[Canvas]:
     """The user's axes in the user's style, or a new figure in ours.
 
     A panel has room for a list of `lines` names, or else is at least `height` inches high.
     """
     count = view.rows["panel"].nunique()
     if ax is not None:
-        axes = list(np.ravel(ax))
+        axes = list(np.asarray(ax, object).flat)
         if len(axes) != count:
             keys = f" ({', '.join(map(view.words.name, view.panels))})" if view.panels else ""
             raise StudyError(
@@ -168,8 +159,6 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Ite
             )
         yield Canvas(view, axes[0].figure.figure, axes, 1, is_ours=False)
         return
-    from simstudy.figures.journal import JournalFigure
-
     is_wide = count > 1 or (len(view.looks()) > MOST_IN_A_COLUMN and not lines)
     asked = view.layout.width or ("double" if is_wide else "single")
     width = WIDTHS[asked] if isinstance(asked, str) else asked
@@ -180,7 +169,7 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Ite
     each = 0.4 + 0.25 * max(lines, 2) if lines else each
     total = view.layout.height or rows * (each + 0.13 * bool(view.panels)) + 0.15
     with journal_style():
-        figure = JournalFigure(figsize=(width, total))
+        figure = new_figure(width, total)
         # What is written beside a list must not pass for the next panel's labels.
         figure.set_layout_engine("constrained", wspace=0.1 if lines else 0.02)
         grid = figure.add_gridspec(rows, columns)
@@ -188,16 +177,16 @@ def canvas_for(view: View, ax: Any, *, lines: int = 0, height: float = 0) -> Ite
         yield Canvas(view, figure, axes, columns, is_ours=True)
 
 
-def wrapped(text: str, inches: float) -> str:
-    return literal(textwrap.fill(text, max(int(inches / (FONT_SIZE * CHARACTER)), 12)))
+def wrap_text(text: str, inches: float) -> str:
+    return escape_dollars(textwrap.fill(text, max(int(inches / (FONT_SIZE * CHARACTER)), 12)))
 
 
 def _titles(titles: list[list[str]], inches: float) -> list[str]:
     """Each on one line if they all fit, or else with a line for each key."""
-    joined = [wrapped(", ".join(parts), inches) for parts in titles]
+    joined = [wrap_text(", ".join(parts), inches) for parts in titles]
     if not any("\n" in text for text in joined):
         return joined
-    return ["\n".join(wrapped(part, inches) for part in parts) for parts in titles]
+    return ["\n".join(wrap_text(part, inches) for part in parts) for parts in titles]
 
 
 def _columns(view: View, count: int, most: int) -> int:

@@ -1,14 +1,14 @@
 """Plots of one curve for each row of the summary."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from simstudy.analysis.study import Analysis
-from simstudy.figures.canvas import canvas_for
+from simstudy.errors import require_known
+from simstudy.figures.canvas import Panels, open_canvas
 from simstudy.figures.estimates import Quantity, guide_along, interval, nominal
-from simstudy.figures.marks import draw_series, place_along, scaled_panels
-from simstudy.figures.options import require_known
+from simstudy.figures.marks import draw_series, place_along, scale_panels
 from simstudy.figures.view import View
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ MOST_TOGETHER = 5
 BAND = "with simultaneous 95% bands that allow for dependence within a replication."
 
 
-def pivots(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
+def pivots(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
     """The distribution function of the pivots, which is the diagonal if they are uniform."""
     view, data = _pivot_table(results, {"limits": (-0.04, 1.04)} | layout)
     caption = f"The distribution function of the pivots, {BAND}"
@@ -29,7 +29,7 @@ def pivots(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
     return _draw_curves(view, ax, data.assign(reference=data["t"]), "t", "t", quantity)
 
 
-def pivot_difference(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
+def pivot_difference(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
     """That function less the diagonal, which shows small departures."""
     view, data = _pivot_table(results, layout)
     shifted = {name: data[name] - data["t"] for name in ("value", "low", "high")}
@@ -39,19 +39,19 @@ def pivot_difference(results: Analysis, ax: Any = None, **layout: Any) -> "Figur
     return _draw_curves(view, ax, data, "t", "t", Quantity(label, caption, "Uniform"))
 
 
-def curve(results: Analysis, ax: Any = None, *, curve: str, **layout: Any) -> "Figure":
+def curve(results: Analysis, ax: Panels = None, *, curve: str, **layout: object) -> "Figure":
     """A stored curve, such as `coverage_by_x`, with pointwise 95% Monte Carlo intervals."""
     view = View.of(results, layout)
     names = {row: results.curve_names(row) for row in view.rows.index}
-    require_known("curve", [curve], {name for own in names.values() for name in own})
+    require_known("curve", curve, among={name for own in names.values() for name in own})
     view.keep((curve in own for own in names.values()), curve)
     view.arrange(most=MOST_PANELS)
-    data = view.gathered(
+    data = view.gather(
         lambda row: results.curve(row, curve) if curve in names[row] else pd.DataFrame()
     )
     data = data.assign(**interval(data["value"], data["se"]))
     measure, _, along = curve.partition("_by_")
-    level = nominal(measure, view.rows["alpha"].loc[data.index].to_numpy())
+    level = nominal(measure, view.rows["alpha"].loc[data.index])
     is_cdf = measure.endswith("_cdf")
     if is_cdf or level is not None:
         data["reference"] = data["x"] if is_cdf else level
@@ -62,19 +62,19 @@ def curve(results: Analysis, ax: Any = None, *, curve: str, **layout: Any) -> "F
     return _draw_curves(view, ax, data, "x", view.words.heading(along), quantity)
 
 
-def _pivot_table(results: Analysis, layout: dict[str, Any]) -> tuple[View, pd.DataFrame]:
+def _pivot_table(results: Analysis, layout: dict[str, object]) -> tuple[View, pd.DataFrame]:
     view = View.of(results, layout)
     view.keep(view.rows.reindex(columns=["pivot_distance"]).notna().any(axis=1), "pivots")
     is_crowded = len(view.looks()) > MOST_TOGETHER and not view.varying()
     view.arrange(apart=is_crowded and view.layout.panels is None, most=MOST_PANELS)
-    return view, view.gathered(results.pivot_ecdf).rename(columns={"ecdf": "value"})
+    return view, view.gather(results.pivot_ecdf).rename(columns={"ecdf": "value"})
 
 
 def _draw_curves(
-    view: View, ax: Any, data: pd.DataFrame, x: str, x_label: str, quantity: Quantity
+    view: View, ax: Panels, data: pd.DataFrame, x: str, x_label: str, quantity: Quantity
 ) -> "Figure":
-    with canvas_for(view, ax) as canvas:
-        for panel, part, scale in scaled_panels(canvas, data, quantity.log):
+    with open_canvas(view, ax) as canvas:
+        for panel, part, scale in scale_panels(canvas, data, quantity.log):
             # Cells may have different ranges, as when the number of steps is swept.
             basis = part[x] if len(part) else data[x]
             places = place_along(canvas, panel, basis, log=False if x == "t" else None)

@@ -2,14 +2,21 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from simstudy.figures.canvas import Canvas, canvas_for
-from simstudy.figures.marks import draw_list, draw_series, place_along, scaled_panels, segments
-from simstudy.figures.options import require_known
+from simstudy.errors import require_known
+from simstudy.figures.canvas import Canvas, Panels, open_canvas
+from simstudy.figures.marks import (
+    Places,
+    draw_list,
+    draw_series,
+    place_along,
+    scale_panels,
+    segments,
+)
 from simstudy.figures.style import SMALL, Keywords
 from simstudy.figures.view import View, is_numeric
 
@@ -48,7 +55,7 @@ def interval(value: pd.Series, se: pd.Series) -> dict[str, pd.Series]:
     return {"low": value - Z * se, "high": value + Z * se}
 
 
-def nominal(measure: str, alpha: Any) -> Any:
+def nominal(measure: str, alpha: pd.Series) -> pd.Series | None:
     """The level that a measure is meant to have, if its name tells."""
     if measure == "coverage" or measure.endswith("_coverage"):
         return 1 - alpha
@@ -58,16 +65,16 @@ def nominal(measure: str, alpha: Any) -> Any:
 
 
 def keep_measure(view: View, name: str) -> None:
-    require_known("measure", [name], view.rows.loc[:, "alpha":].select_dtypes("number"))
+    require_known("measure", name, among=view.rows.loc[:, "alpha":].select_dtypes("number"))
     view.keep(view.rows[name].notna(), view.words.name(name))
 
 
-def draw_estimates(view: View, ax: Any, data: pd.DataFrame, quantity: Quantity) -> "Figure":
+def draw_estimates(view: View, ax: Panels, data: pd.DataFrame, quantity: Quantity) -> "Figure":
     """A list of the series if no key is on x. A `remark` is then written beside its bar."""
     assert view.x is not None
     is_list = view.x == view.layout.colour
-    with canvas_for(view, ax, lines=len(view.looks()) if is_list else 0) as canvas:
-        for panel, part, scale in scaled_panels(canvas, data, quantity.log):
+    with open_canvas(view, ax, lines=len(view.looks()) if is_list else 0) as canvas:
+        for panel, part, scale in scale_panels(canvas, data, quantity.log):
             if is_list:
                 draw_list(canvas, panel, part, scale)
                 _guide_list(canvas, panel, part, quantity)
@@ -87,7 +94,7 @@ def draw_estimates(view: View, ax: Any, data: pd.DataFrame, quantity: Quantity) 
 
 
 def guide_along(
-    canvas: Canvas, ax: "Axes", data: pd.DataFrame, x: str, places: dict[Any, Any], what: Quantity
+    canvas: Canvas, ax: "Axes", data: pd.DataFrame, x: str, places: Places, what: Quantity
 ) -> None:
     data = data.sort_values(x) if is_numeric(data[x]) else data
     if "reference" in data and data["reference"].nunique() == 1:

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pydantic import Field
 
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
-from simstudy.figures.canvas import Canvas, canvas_for
+from simstudy.figures.canvas import Canvas, Panels, open_canvas
 from simstudy.figures.marks import mark_beyond, segments
 from simstudy.figures.scales import Scale
 from simstudy.figures.style import GUIDE, Look
@@ -21,15 +22,15 @@ if TYPE_CHECKING:
 
 MOST_PANELS = 6
 MOST_POINTS, MOST_CURVES, MOST_BARS, MOST_MARKS = 1000, 30, 60, 20
-Example = dict[str, Any]
+Example = dict[str, NDArray[Any]]
 
 
 def example(
     results: Analysis,
-    ax: Any = None,
+    ax: Panels = None,
     *,
     feature: Annotated[int, Field(ge=1)] | None = None,
-    **layout: Any,
+    **layout: object,
 ) -> "Figure":
     """The first replication's sets or band, over the outcomes that they are meant to hold.
 
@@ -46,12 +47,12 @@ def example(
         arrays = results.example(row)
         if not has_example(arrays):
             return pd.DataFrame()
-        label, frame = _band(arrays) if arrays["kind"] == "Bands" else _sets(arrays, feature)
+        label, frame = _band(arrays) if arrays["picture"] == "band" else _sets(arrays, feature)
         labels.append(label)
         return frame
 
-    data = view.gathered(table)
-    with canvas_for(view, ax) as canvas:
+    data = view.gather(table)
+    with open_canvas(view, ax) as canvas:
         for panel, part in canvas.panels(data):
             scale = _scale(data if view.layout.share_y else part, view)
             for _, look, own in canvas.series(part):
@@ -71,14 +72,14 @@ def first_rows(view: View) -> dict[str, int]:
 
 def has_example(arrays: Example) -> bool:
     """Whether these are limits for several outcomes, and small enough to have been stored."""
-    if "truth.y" not in arrays and str(arrays.get("kind")) not in ("PredictionSets", "Bands"):
-        return False
     limits = [arrays.get(f"answer.{end}", ()) for end in ("lower", "upper")]
-    return all(np.size(part) > 1 for part in [*limits, _outcomes(arrays)])
+    return bool(arrays.get("picture")) and all(
+        np.size(part) > 1 for part in [*limits, _outcomes(arrays)]
+    )
 
 
-def _outcomes(arrays: Example) -> Any:
-    return arrays.get("truth.y", arrays.get("truth", ()))
+def _outcomes(arrays: Example) -> NDArray[Any]:
+    return arrays.get("truth.y", arrays.get("truth", np.empty(0)))
 
 
 def _sets(arrays: Example, feature: int | None) -> tuple[str, pd.DataFrame]:
@@ -92,14 +93,16 @@ def _sets(arrays: Example, feature: int | None) -> tuple[str, pd.DataFrame]:
     if feature or width == 1:
         label, x = f"Feature {feature}" if width > 1 else "x", features[:, (feature or 1) - 1]
         is_band = width == 1
-    elif "data.history" in arrays:
+    elif arrays["picture"] == "steps":
         label, x = "Step", np.arange(1, len(y) + 1)
         points, is_band = np.linspace(0, len(y) - 1, MOST_BARS).astype(np.intp), False
     else:
         points, is_band = points[:MOST_BARS], False
         label, x = "Rank of the outcome", y[points].argsort().argsort() + 1
     lower, upper = arrays["answer.lower"], arrays["answer.upper"]
-    cut, start, end = (arrays.get(f"answer.gaps.{name}", []) for name in ("point", "start", "end"))
+    cut, start, end = (
+        arrays.get(f"answer.gaps.{name}", np.empty(0)) for name in ("point", "start", "end")
+    )
     owner = np.concatenate([np.arange(len(y)), cut]).astype(np.intp)
     lower, upper = np.concatenate([lower, end]), np.concatenate([upper, start])
     lower, upper = (ends[np.lexsort((ends, owner))] for ends in (lower, upper))
@@ -137,12 +140,12 @@ def _scale(data: pd.DataFrame, view: View) -> Scale:
         places = np.log(values) if log else values
         low, high = np.quantile(places, [0.03, 0.97])
         values = values[np.abs(places - (low + high) / 2) <= high - low]
-    return Scale.fitted(values, log=log, limits=view.layout.limits)
+    return Scale.fit(values, log=log, limits=view.layout.limits)
 
 
 def _draw_sets(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
     x, filled = data["x"].to_numpy(), data["lower"] <= data["upper"]
-    lower, upper = (scale.clamped(data[end].where(filled)) for end in ("lower", "upper"))
+    lower, upper = (scale.clamp(data[end].where(filled)) for end in ("lower", "upper"))
     if data["joined"].all():
         _fill(canvas, ax, data.assign(lower=data["lower"].where(filled)), scale, look)
     else:
@@ -172,7 +175,7 @@ def _draw_band(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, loo
 
 
 def _fill(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look: Look) -> None:
-    ends = scale.clamped(data["lower"]), scale.clamped(data["upper"])
+    ends = scale.clamp(data["lower"]), scale.clamp(data["upper"])
     ax.fill_between(data["x"], *ends, color=look.colour, alpha=0.25, linewidth=0)
     for end in ("lower", "upper"):
         shown = data[end].where(np.isfinite(data[end]) & data["lower"].notna())

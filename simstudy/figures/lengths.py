@@ -1,6 +1,6 @@
 """Plots of length. They show quantiles, since lengths may be infinite or have no mean."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,9 @@ from simstudy.analysis.measures import LENGTH_QUANTILES
 from simstudy.analysis.quantiles import median_interval, quantiles
 from simstudy.analysis.study import Analysis
 from simstudy.answers.tallies import interval_lengths
+from simstudy.errors import require_known
+from simstudy.figures.canvas import Panels
 from simstudy.figures.estimates import Quantity, draw_estimates
-from simstudy.figures.options import require_known
 from simstudy.figures.view import View
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ COLUMNS = {"median": "value", "q05": "low", "q25": "inner_low", "q75": "inner_hi
 SPREAD = "the median, the quartiles (thick) and the 5% and 95% quantiles (thin)."
 
 
-def length(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
+def length(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
     """Quantiles of length, and the share of intervals that are infinite."""
     view = _view_of_lengths(results, layout)
     view.arrange()
@@ -38,12 +39,12 @@ def length(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
 
 
 def relative_length(
-    results: Analysis, ax: Any = None, *, reference: str | None = None, **layout: Any
+    results: Analysis, ax: Panels = None, *, reference: str | None = None, **layout: object
 ) -> "Figure":
     """The paired ratio of each method's length to that of `reference`, by default the first."""
     view = _view_of_lengths(results, layout)
     reference = reference or view.rows["method"].iloc[0]
-    require_known("method", [reference], results.methods)
+    require_known("method", reference, among=results.methods)
     view.keep(view.rows["method"] != reference, f"method to compare with '{reference}'")
     view.arrange()
     source, stored = view.first_replications(), results.manifest.rows
@@ -62,11 +63,11 @@ def relative_length(
         f"Length relative to {name} on the same data: the median over replications of the ratio "
         "of mean lengths, with its 95% interval."
     )
-    data = view.gathered(ratio).assign(reference=1.0)
+    data = view.gather(ratio).assign(reference=1.0)
     return draw_estimates(view, ax, data, Quantity("Relative length", caption, name, None))
 
 
-def length_over_naive(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
+def length_over_naive(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
     """Quantiles of each interval's length over that of the normal interval with the same `se`."""
     view = _view_of_lengths(results, layout)
     view.keep(view.rows.reindex(columns=["bias"])["bias"].notna(), "estimates of parameters")
@@ -86,10 +87,10 @@ def length_over_naive(results: Analysis, ax: Any = None, **layout: Any) -> "Figu
         f"which ignores selection: {SPREAD}"
     )
     quantity = Quantity("Length over naive length", caption, "Normal interval", None)
-    return draw_estimates(view, ax, view.gathered(spread).assign(reference=1.0), quantity)
+    return draw_estimates(view, ax, view.gather(spread).assign(reference=1.0), quantity)
 
 
-def _view_of_lengths(results: Analysis, layout: dict[str, Any]) -> View:
+def _view_of_lengths(results: Analysis, layout: dict[str, object]) -> View:
     view = View.of(results, layout)
     view.keep(view.rows["length_median"].notna(), "lengths")
     view.choose_x()

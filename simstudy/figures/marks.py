@@ -4,20 +4,23 @@ They come as a table with the columns `value`, `low` and `high`, and perhaps `in
 `inner_high` for a thicker bar. What lies beyond the axis is marked at its edge.
 """
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from simstudy.figures.canvas import Canvas, wrapped
+from simstudy.figures.canvas import Canvas, wrap_text
 from simstudy.figures.scales import DIGIT, Scale, inches_of
 from simstudy.figures.style import GUIDE, SPACING, Keywords, Look
 from simstudy.figures.view import is_numeric
+from simstudy.numerics.arrays import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Places = dict[Hashable, float]
 BARS = {("low", "high"): 0.9, ("inner_low", "inner_high"): 2.4}
 # More points than this are a curve in a band, not dots with bars.
 MOST_DOTS = 16
@@ -31,7 +34,7 @@ class Turn(NamedTuple):
     of: int
 
 
-def scaled_panels(
+def scale_panels(
     canvas: Canvas, data: pd.DataFrame, log: bool | None
 ) -> Iterator[tuple["Axes", pd.DataFrame, Scale]]:
     """Each panel with the range of its values. `log` is the plot's own preference."""
@@ -40,7 +43,7 @@ def scaled_panels(
     for ax, part in canvas.panels(data):
         basis = data if layout.share_y else part
         others = basis.filter(["low", "high", "reference", "guarantee_low", "guarantee_high"])
-        yield ax, part, Scale.fitted(basis["value"], others, log, layout.limits)
+        yield ax, part, Scale.fit(basis["value"], others, log, layout.limits)
 
 
 def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> None:
@@ -50,7 +53,7 @@ def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> N
         places = np.full(len(part), place)
         draw_dots(canvas, ax, places, part, scale, look.line(linestyle=""), sideways=True)
     room = 2.3 if canvas.figure.bbox.width / canvas.figure.dpi > 5 else 1.7
-    names = [wrapped(view.series_name(value), room) for value, *_ in series]
+    names = [wrap_text(view.series_name(value), room) for value, *_ in series]
     ax.set_yticks(range(len(series)), names, linespacing=SPACING)
     ax.set_ylim(len(series) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
@@ -59,9 +62,7 @@ def draw_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale) -> N
     scale.apply(ax, "x", room=0.65)
 
 
-def place_along(
-    canvas: Canvas, ax: "Axes", x: pd.Series, log: bool | None = None
-) -> dict[Any, Any]:
+def place_along(canvas: Canvas, ax: "Axes", x: pd.Series, log: bool | None = None) -> Places:
     """Set up the horizontal axis for the values in `x`, and return the place of each."""
     values = list(x.unique())
     if is_numeric(x):
@@ -73,14 +74,14 @@ def place_along(
     is_crowded = max(map(len, texts)) * DIGIT > inches
     turned: Keywords = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(
-        range(len(values)), [wrapped(t, 1.7) for t in texts], **turned if is_crowded else {}
+        range(len(values)), [wrap_text(t, 1.7) for t in texts], **turned if is_crowded else {}
     )
     ax.set_xlim(-0.5, len(values) - 0.5)
     return {value: place for place, value in enumerate(values)}
 
 
 def draw_series(
-    canvas: Canvas, ax: "Axes", data: pd.DataFrame, x: str, places: dict[Any, Any], scale: Scale
+    canvas: Canvas, ax: "Axes", data: pd.DataFrame, x: str, places: Places, scale: Scale
 ) -> None:
     """Dots are set a little apart and a curve's markers take turns, so no series hides another."""
     from matplotlib.transforms import offset_copy
@@ -105,15 +106,21 @@ def draw_series(
 
 
 def _draw_curve(
-    canvas: Canvas, ax: "Axes", at: Any, data: pd.DataFrame, scale: Scale, look: Look, turn: Turn
+    canvas: Canvas,
+    ax: "Axes",
+    at: ArrayLike,
+    data: pd.DataFrame,
+    scale: Scale,
+    look: Look,
+    turn: Turn,
 ) -> None:
     # Many bands together would make a dark blot.
     shade = min(0.16, 0.5 / turn.of)
     for low, high in BARS:
         if low in data:
-            ends = scale.clamped(data[low]), scale.clamped(data[high])
+            ends = scale.clamp(data[low]), scale.clamp(data[high])
             ax.fill_between(at, *ends, color=look.colour, alpha=shade, linewidth=0)
-    gap = max(len(at) // MARKERS_PER_CURVE, turn.of)
+    gap = max(np.size(at) // MARKERS_PER_CURVE, turn.of)
     line = look.line(markevery=(turn.place * gap // turn.of, gap))
     ax.plot(at, _inside(data["value"], scale), **line)
     edge = {"color": look.colour, "head": 3, "inset": 2.5 * turn.place}
@@ -123,7 +130,7 @@ def _draw_curve(
 def draw_dots(
     canvas: Canvas,
     ax: "Axes",
-    at: Any,
+    at: ArrayLike,
     data: pd.DataFrame,
     scale: Scale,
     line: Keywords,
@@ -134,7 +141,7 @@ def draw_dots(
     shared = {key: line[key] for key in ("color", "transform") if key in line}
     for (low, high), width in BARS.items():
         if low in data:
-            bars = segments(at, scale.clamped(data[low]), scale.clamped(data[high]))
+            bars = segments(at, scale.clamp(data[low]), scale.clamp(data[high]))
             ax.plot(*bars[::order], linewidth=width, solid_capstyle="butt", **shared)
     if "inner_low" in data:
         rim = {"markeredgecolor": "white", "markeredgewidth": 0.5}
@@ -143,16 +150,16 @@ def draw_dots(
     mark_beyond(canvas, ax, at, data.filter(["low", "high", "value"]), scale, line, sideways)
 
 
-def segments(at: Any, low: Any, high: Any) -> tuple[Any, Any]:
+def segments(at: ArrayLike, low: ArrayLike, high: ArrayLike) -> tuple[FloatArray, FloatArray]:
     """Many bars as one broken line, which is far quicker to draw."""
-    gaps = np.full(len(at), np.nan)
+    gaps = np.full(np.size(at), np.nan)
     return np.column_stack([at, at, gaps]).ravel(), np.column_stack([low, high, gaps]).ravel()
 
 
 def mark_beyond(
     canvas: Canvas,
     ax: "Axes",
-    at: Any,
+    at: ArrayLike,
     data: pd.DataFrame,
     scale: Scale,
     line: Keywords,
@@ -182,5 +189,5 @@ def mark_beyond(
             ax.plot(*points, marker=head, clip_on=False, in_layout=False, **look)
 
 
-def _inside(values: pd.Series, scale: Scale) -> Any:
+def _inside(values: pd.Series, scale: Scale) -> FloatArray:
     return values.where(values.between(scale.low, scale.high)).to_numpy(np.float64)

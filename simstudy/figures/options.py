@@ -1,14 +1,15 @@
 """The options that every plot takes."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from simstudy.config.options import Listed
-from simstudy.errors import StudyError, unknown
+from simstudy.errors import StudyError, require_known
 
 Names = Annotated[list[str], Listed]
+Model = TypeVar("Model", bound=BaseModel)
 Limits = tuple[float, float]
 
 
@@ -22,7 +23,7 @@ class Layout(BaseModel):
     panels: Names | None = None
     max_panels: Annotated[int, Field(ge=1, le=48)] | None = None
     methods: Names | None = None
-    where: dict[str, Any] = {}
+    where: dict[str, object] = {}
     order: Names = []
     labels: dict[str, str] = {}
     x_label: str | None = None
@@ -35,27 +36,20 @@ class Layout(BaseModel):
     height: Annotated[float, Field(ge=1, le=30)] | None = None
 
 
-def read_layout(options: Mapping[str, Any]) -> Layout:
-    layout: Layout = validated(Layout, options)
+def read_layout(options: Mapping[str, object]) -> Layout:
+    layout = validate(Layout, options)
     if layout.limits and layout.limits[0] >= layout.limits[1]:
         raise StudyError(f"limits={list(layout.limits)} should be in increasing order")
     return layout
 
 
-def validated(model: type[BaseModel], options: Mapping[str, Any]) -> Any:
-    require_known("option", options, model.model_fields)
+def validate(model: type[Model], options: Mapping[str, object]) -> Model:
+    require_known("option", *options, among=model.model_fields)
     try:
-        return model(**options)
+        return model.model_validate(options)
     except ValidationError as error:
         problem = error.errors()[0]
         key = problem["loc"][0]
         if key not in options:
             raise StudyError(f"the option '{key}' is missing") from None
         raise StudyError(f"{key}={options[str(key)]!r}: {problem['msg'].lower()}") from None
-
-
-def require_known(kind: str, names: Iterable[str], valid: Iterable[str]) -> None:
-    valid = list(valid)
-    for name in names:
-        if name not in valid:
-            raise unknown(kind, name, valid)

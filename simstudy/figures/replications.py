@@ -1,19 +1,20 @@
 """Plots of single replications and single intervals."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.special import betainc, betaln, gammaln
 
 from simstudy.analysis.study import Analysis
-from simstudy.figures.canvas import Canvas, canvas_for
+from simstudy.errors import require_known
+from simstudy.figures.canvas import Canvas, Panels, open_canvas
 from simstudy.figures.estimates import nominal
 from simstudy.figures.marks import mark_beyond, segments
-from simstudy.figures.options import require_known
 from simstudy.figures.scales import Scale
 from simstudy.figures.style import GUIDE, SMALL, Keywords, Look
 from simstudy.figures.view import View
+from simstudy.numerics.arrays import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,7 @@ ZIP_LINES, ZIP_REPLICATIONS = 100, 10_000
 MOST_BINS = 40
 
 
-def zip_plot(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
+def zip_plot(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
     """Intervals less their truths, from the best centred up to the worst (Morris et al. 2019).
 
     Those that miss come last, so the height at which they begin is the coverage.
@@ -34,12 +35,12 @@ def zip_plot(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
     view.keep(view.rows.reindex(columns=["fcr"])["fcr"].notna(), "intervals for parameters")
     view.arrange(apart=True, most=MOST_PANELS)
     source = view.first_replications(ZIP_REPLICATIONS)
-    data = view.gathered(lambda row: _zipped(source.intervals(row)))
+    data = view.gather(lambda row: _rank_intervals(source.intervals(row)))
     data["reference"] = 100 * (1 - view.rows["alpha"].loc[data.index].to_numpy())
     ends = data[["lower", "upper"]].abs().to_numpy()
     reach = 1.5 * np.quantile(np.append(ends[np.isfinite(ends)], 0), 0.9) or 1
     scale = Scale(*view.layout.limits or (-reach, reach))
-    with canvas_for(view, ax, height=2.3) as canvas:
+    with open_canvas(view, ax, height=2.3) as canvas:
         for panel, part in canvas.panels(data):
             for _, look, own in canvas.series(part):
                 if len(own):
@@ -54,12 +55,12 @@ def zip_plot(results: Analysis, ax: Any = None, **layout: Any) -> "Figure":
 
 
 def distribution(
-    results: Analysis, ax: Any = None, *, measure: str = "coverage", **layout: Any
+    results: Analysis, ax: Panels = None, *, measure: str = "coverage", **layout: object
 ) -> "Figure":
     """A histogram of one measure over replications.
 
-    Where a method reports a constant `rank` k and `calibration_size` m, coverage is drawn with its
-    law Beta(k, m + 1 - k), or the Beta-binomial one if it is counted on test points.
+    Where a method's guarantee states the Beta law of its coverage, that law is drawn too, or the
+    Beta-binomial one if coverage is counted on test points.
     """
     view = View.of(results, layout)
     view.arrange(apart=True, most=MOST_PANELS)
@@ -70,15 +71,16 @@ def distribution(
         table = source.replications(row).select_dtypes("number")
         names.update(table.columns)
         if measure in table:
-            needed = table.filter([measure, "count", "covered", "rank", "calibration_size"])
-            samples[row] = needed.dropna(subset=measure)
-    require_known("measure", [measure], names)
+            samples[row] = table.filter([measure, "count", "covered"]).dropna(subset=measure)
+    require_known("measure", measure, among=names)
     pooled = np.concatenate([sample[measure] for sample in samples.values()])
-    scale = Scale.fitted(pooled, log=False, limits=view.layout.limits)
-    data = view.gathered(lambda row: _histogram(samples.get(row), measure, scale))
-    level = nominal(measure, view.rows["alpha"].loc[data.index].to_numpy())
+    scale = Scale.fit(pooled, log=False, limits=view.layout.limits)
+    stated = {row: results.measures(row).guarantee for row in samples if measure == "coverage"}
+    laws = {row: guarantee.beta for row, guarantee in stated.items() if guarantee}
+    data = view.gather(lambda row: _histogram(samples.get(row), measure, scale, laws.get(row)))
+    level = nominal(measure, view.rows["alpha"].loc[data.index])
     data = data if level is None else data.assign(reference=level)
-    with canvas_for(view, ax) as canvas:
+    with open_canvas(view, ax) as canvas:
         for panel, part in canvas.panels(data):
             for _, look, own in canvas.series(part):
                 if len(own):
@@ -91,7 +93,7 @@ def distribution(
 
 
 @np.errstate(all="ignore")
-def _zipped(intervals: pd.DataFrame) -> pd.DataFrame:
+def _rank_intervals(intervals: pd.DataFrame) -> pd.DataFrame:
     if "lower" not in intervals or intervals.empty:
         return pd.DataFrame()
     lower, upper = (intervals[end] - intervals["truth"] for end in ("lower", "upper"))
@@ -110,7 +112,7 @@ def _draw_zip(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look
     for covered, part in data.groupby("covered"):
         line = held if covered else canvas.guide("Misses the truth", **missed)
         part = part[part["lower"] <= part["upper"]]
-        bars = segments(part["centile"], scale.clamped(part["lower"]), scale.clamped(part["upper"]))
+        bars = segments(part["centile"], scale.clamp(part["lower"]), scale.clamp(part["upper"]))
         ax.plot(*bars[::-1], solid_capstyle="butt", **line)
         small = {"color": line["color"], "head": 2.2}
         mark_beyond(canvas, ax, part["centile"], part[["lower", "upper"]], scale, small, True)
@@ -118,7 +120,9 @@ def _draw_zip(canvas: Canvas, ax: "Axes", data: pd.DataFrame, scale: Scale, look
     ax.axhline(data["reference"].iloc[0], **canvas.guide("Nominal") | {"zorder": 3})
 
 
-def _histogram(sample: pd.DataFrame | None, measure: str, scale: Scale) -> pd.DataFrame:
+def _histogram(
+    sample: pd.DataFrame | None, measure: str, scale: Scale, beta: tuple[float, float] | None
+) -> pd.DataFrame:
     """Densities are of all the replications; `outside` is the share that the axis leaves out."""
     if sample is None or sample.empty:
         return pd.DataFrame()
@@ -141,20 +145,16 @@ def _histogram(sample: pd.DataFrame | None, measure: str, scale: Scale) -> pd.Da
     )
     density = np.histogram(shown, edges)[0] / (len(values) * width)
     table = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "density": density})
-    law = _rank_law(sample, edges) if measure == "coverage" else None
+    law = _coverage_law(sample, edges, *beta) if beta and sample["count"].nunique() == 1 else None
     table = table if law is None else table.assign(law=np.diff(law[1]) / width, law_name=law[0])
     return table.assign(outside=1 - len(shown) / len(values))
 
 
-def _rank_law(sample: pd.DataFrame, edges: Any) -> tuple[str, Any] | None:
+def _coverage_law(
+    sample: pd.DataFrame, edges: FloatArray, a: float, b: float
+) -> tuple[str, FloatArray]:
     """The name of the law of coverage given the calibration set, and its CDF at `edges`."""
-    sizes = sample.reindex(columns=["rank", "calibration_size", "count"])
-    if sizes.isna().any(axis=None) or (sizes.nunique() > 1).any():
-        return None
-    rank, size, points = sizes.iloc[0]
-    a, b = rank, size + 1 - rank
-    if min(a, b) < 1:
-        return None
+    points = sample["count"].iloc[0]
     is_counted = (sample["covered"] == sample["covered"].round()).all()
     if not is_counted:
         return "Beta law", betainc(a, b, np.clip(edges, 0, 1))

@@ -6,20 +6,23 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import Field, create_model
 
-from simstudy import plot
 from simstudy.analysis.study import Analysis
-from simstudy.errors import StudyError, unknown
-from simstudy.figures.options import Layout, read_layout, validated
+from simstudy.errors import StudyError, require_known
+from simstudy.figures import curves, examples, lengths, maps, replications, summaries
+from simstudy.figures.options import Layout, read_layout, validate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-PLOTS: dict[str, Callable[..., "Figure"]] = {
-    name: getattr(plot, name) for name in plot.__all__ if name not in ("numbers", "save")
-}
+_FUNCTIONS: tuple[Callable[..., "Figure"], ...] = (
+    *(summaries.coverage, summaries.measure, maps.heatmap, maps.tradeoff, examples.example),
+    *(lengths.length, lengths.length_over_naive, lengths.relative_length, replications.zip_plot),
+    *(curves.curve, curves.pivots, curves.pivot_difference, replications.distribution),
+)
+PLOTS = {function.__name__: function for function in _FUNCTIONS}
 
 
 class _Entry(Layout):
@@ -29,11 +32,11 @@ class _Entry(Layout):
 
 
 @dataclass(frozen=True)
-class Request:
+class FigureRequest:
     """One figure of a report. `caption` goes before the plot's own."""
 
     plot: str
-    options: dict[str, Any]
+    options: dict[str, object]
     name: str | None = None
     caption: str = ""
 
@@ -41,7 +44,7 @@ class Request:
         return PLOTS[self.plot](results, **self.options)
 
 
-def check_figures(entries: Sequence[Mapping[str, Any]]) -> None:
+def check_figures(entries: Sequence[Mapping[str, object]]) -> None:
     """Raise StudyError for an unknown plot or option, or a bad value, without drawing anything."""
     for number, entry in enumerate(entries, 1):
         try:
@@ -50,22 +53,21 @@ def check_figures(entries: Sequence[Mapping[str, Any]]) -> None:
             raise StudyError(f"figure {number} of `figures`: {error}") from None
 
 
-def read_request(entry: Mapping[str, Any]) -> Request:
+def read_request(entry: Mapping[str, object]) -> FigureRequest:
     name = entry.get("plot")
     if name is None:
         raise StudyError(f"`plot` is missing; choose from {', '.join(PLOTS)}")
-    if not isinstance(name, str) or name not in PLOTS:
-        raise unknown("plot", name, PLOTS)
-    checked = validated(_model(name), entry)
+    require_known("plot", name, among=PLOTS)
+    checked = validate(_build_model(str(name)), entry)
     options = {
         key: getattr(checked, key) for key in entry if key not in ("plot", "name", "caption")
     }
     read_layout({key: value for key, value in options.items() if key in Layout.model_fields})
-    return Request(name, options, checked.name, checked.caption)
+    return FigureRequest(checked.plot, options, checked.name, checked.caption)
 
 
 @cache
-def _model(name: str) -> type[BaseModel]:
+def _build_model(name: str) -> type[_Entry]:
     """The layout options, and the plot's own from its signature."""
     own: dict[str, Any] = {
         key: (given.annotation, ... if given.default is given.empty else given.default)

@@ -2,27 +2,54 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from simstudy.figures.canvas import RECORDS, Record
-from simstudy.figures.options import require_known
-from simstudy.figures.style import DPI, journal_style
+from simstudy.errors import require_known
+from simstudy.figures.style import DPI, Keywords, journal_style
 from simstudy.store.files import Folder
 from simstudy.store.spreadsheet import as_csv
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 # Without a date, the same results give the same bytes.
-FORMATS: dict[str, dict[str, Any]] = {
+FORMATS: dict[str, Keywords] = {
     "png": {},
     "pdf": {"metadata": {"CreationDate": None}},
     "svg": {"metadata": {"Date": None}},
 }
 NUMBERS = "numbers.csv"
+
+
+@dataclass(frozen=True)
+class Record:
+    """What one plot shows: its numbers, and a sentence that says how to read them."""
+
+    numbers: pd.DataFrame
+    caption: str
+
+
+RECORDS: "WeakKeyDictionary[Axes, Record]" = WeakKeyDictionary()
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """Unknown to pyplot, so it is freed like any object, yet shown by a notebook."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(width, height), layout="constrained")
+    vars(figure)["_repr_png_"] = partial(_render_png, figure)
+    return figure
+
+
+def _render_png(figure: "Figure") -> bytes:
+    return render(figure, ["png"])["png"]
 
 
 def save(figure: "Figure", path: str | Path, *, dpi: float = 300) -> list[Path]:
@@ -33,8 +60,8 @@ def save(figure: "Figure", path: str | Path, *, dpi: float = 300) -> list[Path]:
     """
     path = Path(path).expanduser()
     formats = [path.suffix[1:].lower()] if path.suffix else list(FORMATS)
-    require_known("figure format", formats, FORMATS)
-    contents = rendered(figure, formats, dpi)
+    require_known("figure format", *formats, among=FORMATS)
+    contents = render(figure, formats, dpi)
     if records(figure):
         contents[NUMBERS] = as_csv(numbers(figure))
     for suffix, content in contents.items():
@@ -54,7 +81,7 @@ def records(figure: "Figure") -> list[Record]:
     return [RECORDS[ax] for ax in figure.axes if ax in RECORDS]
 
 
-def rendered(figure: "Figure", formats: Sequence[str], dpi: float = DPI) -> dict[str, bytes]:
+def render(figure: "Figure", formats: Sequence[str], dpi: float = DPI) -> dict[str, bytes]:
     """The layout is worked out once, not twice for each format."""
     contents = {}
     engine = figure.get_layout_engine()

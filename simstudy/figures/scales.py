@@ -30,7 +30,7 @@ class Scale:
     log: bool = False
 
     @classmethod
-    def fitted(
+    def fit(
         cls,
         values: ArrayLike,
         others: ArrayLike = (),
@@ -70,7 +70,7 @@ class Scale:
         low, high = low - margin, high + margin
         return cls(10**low, 10**high, True) if log else cls(low, high)
 
-    def clamped(self, values: ArrayLike) -> FloatArray:
+    def clamp(self, values: ArrayLike) -> FloatArray:
         return np.clip(np.asarray(values, np.float64), self.low, self.high)
 
     def apply(self, ax: "Axes", which: str, ticks: ArrayLike = (), room: float = 1) -> None:
@@ -111,7 +111,7 @@ class Scale:
         powers = [power for power in range(first, last) if power % math.ceil(decades / 6) == 0]
         return [step * 10.0**power for power in powers for step in steps]
 
-    def _even_tick(self, value: float, place: Any = None) -> str:
+    def _even_tick(self, value: float, place: int | None = None) -> str:
         return _tick(0 if abs(value) < 1e-9 * (self.high - self.low) else value)
 
 
@@ -120,7 +120,7 @@ def inches_of(ax: "Axes") -> FloatArray:
     return np.array(ax.bbox.size) / ax.figure.dpi
 
 
-def _tick(value: float, place: Any = None) -> str:
+def _tick(value: float, place: int | None = None) -> str:
     is_plain = value == 0 or 1e-4 <= abs(value) < 1e6
     text = (
         f"{value:.10g}"

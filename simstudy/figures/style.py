@@ -54,7 +54,7 @@ class Look(NamedTuple):
         cycles: list[Any] = [COLOURS, MARKERS, DASHES]
         return cls(*(cycle[place % len(cycle)] for cycle in cycles))
 
-    def line(self, **changes: Any) -> Keywords:
+    def line(self, **changes: object) -> Keywords:
         """The keywords of `Axes.plot`."""
         size = {"*": 6, "X": 5, "P": 5, "D": 3.4, "s": 3.6, "o": 4}.get(self.marker, 4.8)
         return {
@@ -74,6 +74,6 @@ def journal_style() -> AbstractContextManager[None]:
     return matplotlib.style.context(["default", JOURNAL])
 
 
-def literal(text: str) -> str:
+def escape_dollars(text: str) -> str:
     """Text that matplotlib will not read as mathematics."""
     return text.replace("$", r"\$")

@@ -1,34 +1,38 @@
 """Plots of the summary's measures."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
+from simstudy.figures.canvas import Panels
 from simstudy.figures.estimates import Quantity, draw_estimates, estimates_of, keep_measure
+from simstudy.figures.style import Keywords
 from simstudy.figures.view import View, is_numeric
-from simstudy.figures.words import short
+from simstudy.figures.words import format_short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def coverage(results: Analysis, ax: Any = None, *, bounds: bool = False, **layout: Any) -> "Figure":
+def coverage(
+    results: Analysis, ax: Panels = None, *, bounds: bool = False, **layout: object
+) -> "Figure":
     """Coverage with its 95% Monte Carlo interval; with `bounds`, each method's guarantee too."""
-    return measure(results, ax, measure="coverage", bounds=bounds, **layout)
+    return measure(results, ax, measure="coverage", bounds=bounds, **cast(Keywords, layout))
 
 
 def measure(
     results: Analysis,
-    ax: Any = None,
+    ax: Panels = None,
     *,
     measure: str,
     bounds: bool = False,
     rate: bool = False,
     reference: float | None = None,
-    **layout: Any,
+    **layout: object,
 ) -> "Figure":
     """Any column of the summary, against its nominal level or `reference`.
 
@@ -42,7 +46,7 @@ def measure(
     caption = view.words.heading(measure) + (
         ", with 95% Monte Carlo intervals." if "low" in data else "."
     )
-    data["remark"] = data["value"].map(short)
+    data["remark"] = data["value"].map(format_short)
     if reference is not None:
         data["reference"] = reference
     if bounds:
@@ -56,7 +60,7 @@ def measure(
     return draw_estimates(view, ax, data, quantity)
 
 
-def _guarantees(rows: pd.DataFrame, measure: str) -> dict[str, Any]:
+def _guarantees(rows: pd.DataFrame, measure: str) -> dict[str, pd.Series]:
     """The bounds that say something about this measure."""
     rows = rows.reindex(columns=["guarantee", "guarantee_lower", "guarantee_upper"])
     applies = rows["guarantee"] == f"exact {measure}"

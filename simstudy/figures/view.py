@@ -1,9 +1,8 @@
 """Which rows of the summary a figure shows, and in which panel, colour and place."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,11 @@ import pandas as pd
 from simstudy.analysis.audit import settings_of
 from simstudy.analysis.study import Analysis
 from simstudy.config.tree import matches
-from simstudy.errors import StudyError
-from simstudy.figures.options import Layout, read_layout, require_known
+from simstudy.errors import StudyError, require_known
+from simstudy.figures.options import Layout, read_layout
 from simstudy.figures.style import Look
 from simstudy.figures.words import SWEPT, Words
+from simstudy.numerics.arrays import IntArray
 
 MOST_PANELS = 12
 # A figure of single replications reads no more than this many of each row.
@@ -36,10 +36,10 @@ class View:
     x: str | None = None
     panels: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    remarks: dict[Any, str] = field(default_factory=dict)
+    remarks: dict[Hashable, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, results: Analysis, options: Mapping[str, Any]) -> "View":
+    def of(cls, results: Analysis, options: Mapping[str, object]) -> "View":
         if not hasattr(results, "manifest"):
             raise StudyError(
                 f"pass the results of simstudy.run or simstudy.load, not a {type(results).__name__}"
@@ -51,9 +51,11 @@ class View:
             "colour": key_column(results, layout.colour),
             "panels": layout.panels and [key_column(results, key) for key in layout.panels],
         }
-        require_known("method", layout.methods or [], results.methods)
+        require_known("method", *(layout.methods or []), among=results.methods)
         if layout.where:
-            require_known("key", layout.where, {key for row in stored for key in settings_of(row)})
+            require_known(
+                "key", *layout.where, among={key for row in stored for key in settings_of(row)}
+            )
         kept = [
             row.method in (layout.methods or [row.method])
             and (not layout.where or matches(settings_of(row), layout.where))
@@ -104,7 +106,7 @@ class View:
                 self.panels.append(key)
         if apart and colour not in self.panels:
             self.panels.append(colour)
-        self.rows = self.rows.assign(panel=_numbered(self.rows, self.panels))
+        self.rows = self.rows.assign(panel=_number_groups(self.rows, self.panels))
         self._thin(self.layout.max_panels or most)
 
     def _thin(self, most: int) -> None:
@@ -112,11 +114,11 @@ class View:
         total = self.rows["panel"].nunique()
         if total <= most:
             return
-        cells = _numbered(self.rows, [key for key in self.panels if key != "method"])
+        cells = _number_groups(self.rows, [key for key in self.panels if key != "method"])
         count = cells.max() + 1
         wanted = max(most * count // total, 1)
         rows = self.rows[np.isin(cells, np.linspace(0, count - 1, wanted).round())]
-        rows = rows.assign(panel=_numbered(rows, self.panels))
+        rows = rows.assign(panel=_number_groups(rows, self.panels))
         varied = [key for key in self.panels if self.rows[key].nunique(dropna=False) > 1]
         self.rows = rows[rows["panel"] < (self.layout.max_panels or MOST_PANELS)]
         shown = self.rows["panel"].nunique()
@@ -134,7 +136,7 @@ class View:
             for row in firsts.sort_values("panel").to_dict("records")
         ]
 
-    def looks(self) -> dict[Any, Look]:
+    def looks(self) -> dict[Hashable, Look]:
         """By place in the whole study, so that leaving out one series changes no other."""
         colour = self.layout.colour
         in_study = self.results.summary[colour.removeprefix(SWEPT)].unique()
@@ -142,7 +144,7 @@ class View:
         shown = set(self.rows[colour])
         return {value: Look.at(at) for at, value in enumerate(everything) if value in shown}
 
-    def series_name(self, value: Any) -> str:
+    def series_name(self, value: Hashable) -> str:
         name = self.words.setting(self.layout.colour, value)
         return f"{name} ({self.remarks[value]})" if value in self.remarks else name
 
@@ -151,7 +153,7 @@ class View:
         named = [*self._axes(), self.x, self.layout.colour, *self.panels, "method"]
         return self.rows[[key for key in dict.fromkeys([*named, "panel"]) if key in self.rows]]
 
-    def gathered(self, frame_of: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
+    def gather(self, frame_of: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
         """Each row's own table, labelled and stacked."""
         frames = {row: frame for row in self.rows.index if len(frame := frame_of(row))}
         if not frames:
@@ -180,7 +182,7 @@ class View:
 def key_column(results: Analysis, key: str) -> str:
     """The name of a key's column in `View.rows`."""
     columns = _key_columns(results)
-    require_known("key", [key], columns)
+    require_known("key", key, among=columns)
     return columns[key]
 
 
@@ -193,7 +195,7 @@ def is_numeric(values: pd.Series) -> bool:
     return values.dtype.kind in "iuf" and bool(np.isfinite(values).all())
 
 
-def _numbered(rows: pd.DataFrame, keys: list[str]) -> Any:
+def _number_groups(rows: pd.DataFrame, keys: list[str]) -> IntArray:
     if not keys:
         return np.zeros(len(rows), np.intp)
     return rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
@@ -201,4 +203,7 @@ def _numbered(rows: pd.DataFrame, keys: list[str]) -> Any:
 
 def _is_hidden(rows: pd.DataFrame, key: str, shown: list[str]) -> bool:
     """Whether rows that differ in `key` would be drawn in one place."""
-    return key not in shown and _numbered(rows, [*shown, key]).max() > _numbered(rows, shown).max()
+    return (
+        key not in shown
+        and _number_groups(rows, [*shown, key]).max() > _number_groups(rows, shown).max()
+    )

@@ -1,7 +1,6 @@
 """Names in words."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from simstudy.store.manifest import Manifest
 
@@ -29,7 +28,7 @@ WORDS = {
 }
 
 
-def short(value: float) -> str:
+def format_short(value: float) -> str:
     """Three digits, for a number that is written in a figure."""
     is_whole = abs(value) < 1e5 and (abs(value) >= 99.95 or value % 1 == 0)
     text = f"{value:.0f}" if is_whole else f"{value:#.3g}"
@@ -61,12 +60,12 @@ class Words:
         is_word = text[:3].isalpha() and len(text) > 3 and text not in self._labels.values()
         return text[0].upper() + text[1:] if is_word else text
 
-    def value(self, key: str, value: Any) -> str:
+    def value(self, key: str, value: object) -> str:
         text = f"{value:.10g}" if isinstance(value, float) else str(value)
         own = {"method": self._methods.get(text, text), "scenario": text.replace("_", " ")}
         return self._labels.get(text, own.get(key, text))
 
-    def setting(self, key: str, value: Any) -> str:
+    def setting(self, key: str, value: object) -> str:
         text = self.value(key, value)
         stands_alone = key in ("method", "scenario") or value in self._labels
         return text if stands_alone else f"{self.name(key)} = {text}"

@@ -6,15 +6,16 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from PIL import Image
+
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
-from simstudy.figures.saving import rendered
+from simstudy.figures.saving import render
 from simstudy.figures.view import View
-from simstudy.lectures.worked_example import worked_example
-from simstudy.report.figures import Drawn, report_figures
-from simstudy.report.formats import Column
-from simstudy.report.pages import rendered_page
-from simstudy.report.published import comparison_columns, comparisons
+from simstudy.lectures.worked_example import build_worked_example
+from simstudy.report.figures import DrawnFigure, draw_figures
+from simstudy.report.formats import Column, render_page
+from simstudy.report.published import compare_published, comparison_columns
 from simstudy.report.tables import summary_columns
 from simstudy.store.files import UNFINISHED, Folder
 
@@ -47,7 +48,7 @@ class Entry:
     verdicts: Counter[str] = field(default_factory=Counter)
     outcomes: Counter[str] = field(default_factory=Counter)
     tables: list[list[Column]] = field(default_factory=list)
-    figures: list[Drawn] = field(default_factory=list)
+    figures: list[DrawnFigure] = field(default_factory=list)
     has_report: bool = False
 
     @property
@@ -56,7 +57,7 @@ class Entry:
 
 
 def entry_of(study: str, results: Analysis) -> Entry:
-    manifest, summary, found = results.manifest, results.summary, comparisons(results)
+    manifest, summary, found = results.manifest, results.summary, compare_published(results)
     target = str(manifest.rows[0].method_config.get("_target_", ""))
     package = target.removeprefix("simstudy.methods.").partition(".")[0]
     tables = [comparison_columns(found)] if found else []
@@ -64,7 +65,7 @@ def entry_of(study: str, results: Analysis) -> Entry:
         view = View.of(results, {})
         tables.append(summary_columns(view, view.rows))
     wanted = min(len(manifest.figures), MOST_FIGURES) or 1
-    drawn = (each for each in report_figures(results, ["png"]) if isinstance(each, Drawn))
+    drawn = (each for each in draw_figures(results, ["png"]) if isinstance(each, DrawnFigure))
     names = [study, *(f"{study}-{number}" for number in range(2, wanted + 1))]
     verdicts = summary[["verdict", "pivot_verdict"]].to_numpy().ravel()
     levels = ", ".join(f"{alpha:g}" for alpha in summary["alpha"].unique())
@@ -96,12 +97,12 @@ def require_gallery_folder(path: Path) -> None:
 
 def write_gallery(entries: list[Entry], path: Path) -> Path:
     """Write index.md with its figures/, and a self-contained index.html, whose path is returned."""
-    folder, example = Folder(path), worked_example()
+    folder, example = Folder(path), build_worked_example()
     order = [*CHAPTERS.values(), OTHERS, NOT_RUN]
     entries = sorted(entries, key=lambda entry: (order.index(entry.chapter), not entry.outcomes))
-    images = {"worked_example": rendered(example.figure, ["png"])["png"]}
+    images = {"worked_example": render(example.figure, ["png"])["png"]}
     images |= {each.name: each.files["png"] for entry in entries for each in entry.figures}
-    images = {name: _with_few_colours(png) for name, png in images.items()}
+    images = {name: _reduce_colours(png) for name, png in images.items()}
     values = {
         "title": TITLE,
         "entries": entries,
@@ -112,17 +113,15 @@ def write_gallery(entries: list[Entry], path: Path) -> Path:
         "runs": RUNS,
     }
     for name in ("index.md", "index.html"):
-        folder.write(name, rendered_page(name, **values).encode())
+        folder.write(name, render_page(name, "simstudy.lectures", **values).encode())
     folder.remove("figures")
     for name, png in images.items():
         folder.write(f"figures/{name}.png", png)
     return path / "index.html"
 
 
-def _with_few_colours(png: bytes) -> bytes:
+def _reduce_colours(png: bytes) -> bytes:
     """A third of the size, for a gallery that is kept in git."""
-    from PIL import Image
-
     buffer = io.BytesIO()
     image = Image.open(io.BytesIO(png)).convert("RGB")
     image.quantize(256, Image.Quantize.MAXCOVERAGE).save(buffer, "png", optimize=True)

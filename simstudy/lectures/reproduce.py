@@ -12,8 +12,7 @@ from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
 from simstudy.engine.progress import note
 from simstudy.engine.session import open_session
-from simstudy.errors import StudyError
-from simstudy.figures.options import require_known
+from simstudy.errors import StudyError, require_known
 from simstudy.lectures.gallery import RUNS, Entry, entry_of, require_gallery_folder, write_gallery
 from simstudy.report.problems import problem_lines
 
@@ -32,7 +31,7 @@ def command(arguments: argparse.Namespace) -> int:
     registry = Registry(Catalogue.packaged())
     words = [_with_path_key(word) for word in arguments.overrides]
     overrides = parse_overrides(words, registry.catalogue)
-    require_known("key of reproduce", overrides, [*OWN_KEYS, *RUN_KEYS])
+    require_known("key of reproduce", *overrides, among=[*OWN_KEYS, *RUN_KEYS])
     output = Path(overrides.pop("output", DEFAULT_OUTPUT)).expanduser()
     studies = _studies(overrides, registry.catalogue)
     make_request(

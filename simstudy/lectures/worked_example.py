@@ -4,21 +4,20 @@ lecture.csv holds the lecture's X and y, made by rerunning its R code with `set.
 """
 
 from dataclasses import dataclass
-from importlib import import_module, resources
-from typing import TYPE_CHECKING, Any
+from importlib import resources
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from simstudy.figures.journal import JournalFigure
+import simstudy.methods.selective as selective
+from simstudy.figures.saving import new_figure
 from simstudy.figures.scales import Scale
-from simstudy.figures.style import GUIDE, WIDTHS, Look, journal_style
+from simstudy.figures.style import GUIDE, WIDTHS, Keywords, Look, journal_style
 from simstudy.report.formats import Column
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-PENALTY: dict[str, Any] = {"penalty": 15.0, "penalty_scale": "sum"}
+PENALTY: Keywords = {"penalty": 15.0, "penalty_scale": "sum"}
 # What Taylor (2020) prints for variables 2 and 20: the quantity, our table, its column, the texts.
 PRINTED = (
     ("LASSO coefficient", "polyhedral", "lasso", "-0.01205666", "-0.11651073"),
@@ -35,12 +34,10 @@ SEARCH_ERRORS = {("polyhedral", "lower"): 0.002, ("polyhedral", "upper"): 1e-6}
 @dataclass(frozen=True)
 class WorkedExample:
     columns: list[Column]
-    figure: JournalFigure
+    figure: Figure
 
 
-def worked_example() -> WorkedExample:
-    # The engine imports no family of methods, and this is no part of the engine.
-    selective = import_module("simstudy.methods.selective")
+def build_worked_example() -> WorkedExample:
     data = lecture_data()
     X, y = data.drop(columns="y"), data["y"]
     tables = {
@@ -51,11 +48,11 @@ def worked_example() -> WorkedExample:
     # The figure compares the two at one level.
     shown = tables | {"naive": selective.naive(X, y, alpha=0.1, **PENALTY)}
     with journal_style():
-        figure = JournalFigure(figsize=(WIDTHS["double"], 2.5), layout="constrained")
+        figure = new_figure(WIDTHS["double"], 2.5)
         left, right = figure.subplots(1, 2)
         _draw_path(left, path, list(tables["polyhedral"]["variable"]))
         _draw_intervals(right, shown)
-    return WorkedExample(_compared(tables), figure)
+    return WorkedExample(_compare(tables), figure)
 
 
 def lecture_data() -> pd.DataFrame:
@@ -64,7 +61,7 @@ def lecture_data() -> pd.DataFrame:
         return pd.DataFrame(np.genfromtxt(file, delimiter=",", names=True))
 
 
-def _compared(tables: dict[str, pd.DataFrame]) -> list[Column]:
+def _compare(tables: dict[str, pd.DataFrame]) -> list[Column]:
     lines = []
     for quantity, table, column, *texts in PRINTED:
         for variable, text in zip(("x2", "x20"), texts, strict=True):
@@ -80,7 +77,7 @@ def _compared(tables: dict[str, pd.DataFrame]) -> list[Column]:
     ]
 
 
-def _draw_path(ax: "Axes", path: pd.DataFrame, selected: list[str]) -> None:
+def _draw_path(ax: Axes, path: pd.DataFrame, selected: list[str]) -> None:
     ax.plot(path.drop(columns=selected), color="#aaaaaa", linewidth=0.6)
     for name in selected:
         ax.plot(path[name], color="black", linewidth=1.2)
@@ -97,7 +94,7 @@ def _draw_path(ax: "Axes", path: pd.DataFrame, selected: list[str]) -> None:
     ax.set(xlabel="Penalty", ylabel="Coefficient", title="The LASSO path")
 
 
-def _draw_intervals(ax: "Axes", tables: dict[str, Any]) -> None:
+def _draw_intervals(ax: Axes, tables: dict[str, pd.DataFrame]) -> None:
     for place, (name, table) in enumerate(tables.items()):
         look, heights = Look.at(place), np.arange(len(table)) + 0.24 * place - 0.12
         ax.hlines(heights, table["lower"], table["upper"], color=look.colour, linewidth=1.4)

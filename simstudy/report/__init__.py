@@ -1,1 +1,1 @@
-"""Tables, the report of one study, and the gallery of them all."""
+"""Tables, and the report of one study."""

@@ -1,8 +1,9 @@
 """The report of one study: its figures, its tables and one page that holds them all."""
 
+from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
 
+import pandas as pd
 import yaml
 
 from simstudy.analysis.audit import describe
@@ -10,12 +11,16 @@ from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.saving import FORMATS
 from simstudy.figures.view import View
-from simstudy.report.figures import Drawn, report_figures
-from simstudy.report.formats import Column
-from simstudy.report.headline import ESTIMATION
-from simstudy.report.pages import rendered_page
-from simstudy.report.published import comparison_columns, comparisons
-from simstudy.report.tables import SUFFIXES, difference_columns, formatted, summary_columns
+from simstudy.report.figures import DrawnFigure, draw_figures
+from simstudy.report.formats import Column, render_page
+from simstudy.report.published import compare_published, comparison_columns
+from simstudy.report.tables import (
+    ESTIMATION,
+    SUFFIXES,
+    difference_columns,
+    format_table,
+    summary_columns,
+)
 from simstudy.store.derived import replace_report
 from simstudy.store.files import Folder
 
@@ -35,8 +40,8 @@ def write_report(results: Analysis, output: str | Path | None = None) -> Path:
                 f"{path / name} is a link, which may lead out of the folder; remove it"
             )
     view = View.of(results, {})
-    attempts = list(report_figures(results, list(FORMATS)))
-    figures = [each for each in attempts if isinstance(each, Drawn)]
+    attempts = list(draw_figures(results, list(FORMATS)))
+    figures = [each for each in attempts if isinstance(each, DrawnFigure)]
     tables = _tables(view)
     contents = {
         f"figures/{figure.name}.{suffix}": content
@@ -45,9 +50,9 @@ def write_report(results: Analysis, output: str | Path | None = None) -> Path:
     }
     for name, columns in tables.items():
         for format, suffix in SUFFIXES.items():
-            contents[f"tables/{name}.{suffix}"] = formatted(columns, format).encode()
+            contents[f"tables/{name}.{suffix}"] = format_table(columns, format).encode()
     manifest = results.manifest
-    page = rendered_page(
+    page = render_page(
         "report.html",
         **_overview(view),
         figures=figures,
@@ -66,10 +71,10 @@ def write_report(results: Analysis, output: str | Path | None = None) -> Path:
 def notebook_html(results: Analysis) -> str:
     view = View.of(results, {})
     columns = summary_columns(view, view.rows.head(MOST_IN_NOTEBOOK))
-    return rendered_page("notebook.html", **_overview(view), columns=columns)
+    return render_page("notebook.html", **_overview(view), columns=columns)
 
 
-def _overview(view: View) -> dict[str, Any]:
+def _overview(view: View) -> dict[str, object]:
     manifest, summary = view.results.manifest, view.rows
     least, most = summary["replications"].min(), summary["replications"].max()
     return {
@@ -94,12 +99,12 @@ def _tables(view: View) -> dict[str, list[Column]]:
     )
     if len(results.methods) > 1 and is_small:
         tables["differences"] = difference_columns(view, results.methods[0])
-    if found := comparisons(results):
+    if found := compare_published(results):
         tables["published"] = comparison_columns(found)
     return tables
 
 
-def _incidents(results: Analysis, table: Any) -> list[dict[str, Any]]:
+def _incidents(results: Analysis, table: pd.DataFrame) -> list[dict[Hashable, object]]:
     manifest = results.manifest
     commonest = table.sort_values("count", ascending=False, kind="stable").to_dict("records")
     return [each | {"where": describe(manifest, manifest.rows[each["row"]])} for each in commonest]

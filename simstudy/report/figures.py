@@ -2,15 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.examples import first_rows, has_example
-from simstudy.figures.requests import Request, read_request
-from simstudy.figures.saving import records, rendered
+from simstudy.figures.requests import FigureRequest, read_request
+from simstudy.figures.saving import records, render
 from simstudy.figures.view import View
 from simstudy.store.spreadsheet import as_csv
 
@@ -19,7 +18,7 @@ MOST_PAIRED_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawnFigure:
     """`files` holds the content of `name`.png and so on, by suffix."""
 
     name: str
@@ -28,7 +27,7 @@ class Drawn:
     files: dict[str, bytes]
 
 
-def report_figures(results: Analysis, formats: Sequence[str]) -> Iterator[Drawn | str]:
+def draw_figures(results: Analysis, formats: Sequence[str]) -> Iterator[DrawnFigure | str]:
     """Each figure, or a sentence on why it is not drawn.
 
     A figure that does not fit, as when a run leaves out its method, must not cost the run its
@@ -43,7 +42,7 @@ def report_figures(results: Analysis, formats: Sequence[str]) -> Iterator[Drawn 
             name = file_name(request)
             if is_listed or name not in names:
                 name = f"{name}_{number}" if name in names else name
-                yield _drawn(results, request, name, formats)
+                yield _draw(results, request, name, formats)
                 names.add(name)
         except StudyError as error:
             which = (
@@ -52,23 +51,25 @@ def report_figures(results: Analysis, formats: Sequence[str]) -> Iterator[Drawn 
             yield f"{which} is not drawn: {error}"
 
 
-def _drawn(results: Analysis, request: Request, name: str, formats: Sequence[str]) -> Drawn:
+def _draw(
+    results: Analysis, request: FigureRequest, name: str, formats: Sequence[str]
+) -> DrawnFigure:
     figure = request.draw(results)
     (record,) = records(figure)
-    files = rendered(figure, formats) | {"csv": as_csv(record.numbers)}
+    files = render(figure, formats) | {"csv": as_csv(record.numbers)}
     caption = f"{request.caption} {record.caption}".strip()
-    return Drawn(name, caption, figure.get_figwidth(), files)
+    return DrawnFigure(name, caption, figure.get_figwidth(), files)
 
 
-def file_name(request: Request) -> str:
+def file_name(request: FigureRequest) -> str:
     """Measures and curves are named by their authors, so only plain characters are kept."""
     words = [] if request.plot in ("measure", "curve") else [request.plot]
-    words += [request.options[key] for key in ("measure", "curve") if key in request.options]
+    words += [str(request.options[key]) for key in ("measure", "curve") if key in request.options]
     plain = re.sub(r"[^a-z0-9_-]+", "_", (request.name or "_".join(words)).lower())
     return plain[:60].strip("_-") or request.plot
 
 
-def default_figures(results: Analysis) -> Iterator[dict[str, Any]]:
+def default_figures(results: Analysis) -> Iterator[Mapping[str, object]]:
     """What is stored decides, never a method's name."""
     view, summary = View.of(results, {}), results.summary
     present = {name for name, column in summary.items() if column.notna().any()}

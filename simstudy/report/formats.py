@@ -1,8 +1,11 @@
-"""A table of texts as LaTeX or Markdown, in which no text can turn into markup."""
+"""LaTeX, Markdown and HTML, in which no text can turn into markup."""
 
+import base64
 import re
 import unicodedata
 from dataclasses import dataclass
+
+import jinja2
 
 GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa mu nu xi pi rho sigma tau upsilon "
@@ -55,6 +58,24 @@ def latex_text(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", " ".join(text.split()))
+
+
+def render_page(template: str, package: str = "simstudy.report", /, **values: object) -> str:
+    """Values are only ever data to a template. HTML escapes them all; Markdown says `| text`."""
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (package, "simstudy.report"))]),
+        autoescape=template.endswith(".html"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"text": markdown_text, "table": as_markdown, "inline": _inline}
+    return environment.get_template(f"{template}.jinja").render(values)
+
+
+def _inline(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
 def _lines(columns: list[Column]) -> list[tuple[str, ...]]:

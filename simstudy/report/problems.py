@@ -1,7 +1,6 @@
 """Results in words, for the end of a run."""
 
 import shlex
-from typing import Any
 
 import pandas as pd
 
@@ -15,7 +14,7 @@ MOST_LINES = 10
 def problem_lines(results: Analysis) -> list[str]:
     """Each kind of failure and of warning once, however many cells and workers met it."""
     rows, lines = results.manifest.rows, []
-    for (method, _), alike in _grouped(results.failures):
+    for (method, _), alike in _group_alike(results.failures):
         first = alike.iloc[0]
         skipped = [at for at in alike["row"] if rows[at].skipped]
         if skipped:
@@ -30,7 +29,7 @@ def problem_lines(results: Analysis) -> list[str]:
                 f"{method} failed {alike['count'].sum()} times: {first['message']}"
                 + _replay_hint(results, first["row"], first["first_replication"])
             )
-    for (method, _), alike in _grouped(results.warnings):
+    for (method, _), alike in _group_alike(results.warnings):
         message = alike["message"].iloc[0]
         lines.append(f"{method} warned in {alike['count'].sum()} replications: {message}")
     if len(lines) > MOST_LINES:
@@ -38,7 +37,7 @@ def problem_lines(results: Analysis) -> list[str]:
     return lines
 
 
-def _grouped(incidents: pd.DataFrame) -> list[tuple[Any, pd.DataFrame]]:
+def _group_alike(incidents: pd.DataFrame) -> list[tuple[tuple[object, ...], pd.DataFrame]]:
     kinds = incidents["message"].map(lambda message: NUMBER.sub("", message))
     return list(incidents.groupby(["method", kinds], sort=False))
 

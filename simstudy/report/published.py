@@ -11,7 +11,7 @@ from simstudy.config.options import Published
 from simstudy.config.tree import matches
 from simstudy.figures.words import Words
 from simstudy.report.formats import Column
-from simstudy.report.tables import number
+from simstudy.report.tables import format_number
 
 # Two right numbers lie further apart than this many joint errors once in 370 times.
 AGREEMENT = 3
@@ -44,7 +44,7 @@ class Comparison:
         return "agrees" if self.distance <= AGREEMENT else "differs"
 
 
-def comparisons(results: Analysis) -> list[Comparison]:
+def compare_published(results: Analysis) -> list[Comparison]:
     """One for each published number and each row of the run that it speaks of."""
     manifest, words = results.manifest, Words(results.manifest)
     found = []
@@ -70,7 +70,7 @@ def comparison_columns(found: list[Comparison]) -> list[Column]:
         Column("Quantity", [each.what for each in found]),
         Column("Published", [_as_published(each.published) for each in found], True),
         Column("Source", [each.published.source for each in found]),
-        Column("Ours", [number(each.value, each.error) for each in found], True),
+        Column("Ours", [format_number(each.value, each.error) for each in found], True),
         Column("Errors apart", apart, True),
         Column("Outcome", [each.outcome for each in found]),
     ]

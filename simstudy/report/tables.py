@@ -1,20 +1,20 @@
 """Tables of results, with errors in brackets and as many digits as the errors support."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
 from simstudy.analysis.rounding import plain, with_error
 from simstudy.analysis.study import Analysis
-from simstudy.figures.options import require_known
+from simstudy.errors import require_known
 from simstudy.figures.view import View
 from simstudy.figures.words import Words
 from simstudy.report.formats import Column, as_latex, as_markdown
-from simstudy.report.headline import headline_measures
 from simstudy.store.spreadsheet import as_csv
 
 SUFFIXES = {"latex": "tex", "markdown": "md", "csv": "csv"}
+ESTIMATION = ["bias", "empirical_se", "model_se", "mse"]
 DIFFERENCES = {
     "coverage_difference": "coverage difference",
     "length_ratio_median": "median length ratio",
@@ -32,7 +32,7 @@ def table(
     *,
     measures: Sequence[str] | None = None,
     methods: Sequence[str] | None = None,
-    where: Mapping[str, Any] | None = None,
+    where: Mapping[str, object] | None = None,
     labels: Mapping[str, str] | None = None,
     reference: str | None = None,
 ) -> str:
@@ -42,16 +42,33 @@ def table(
     `reference` method the table holds each other method's paired differences from it, and
     `measures` are columns of `results.compare()`. LaTeX needs the booktabs package.
     """
-    require_known("table format", [format], SUFFIXES)
+    require_known("table format", format, among=SUFFIXES)
     view = View.of(results, {"methods": methods, "where": where or {}, "labels": labels or {}})
     if isinstance(measures, str):
         measures = [measures]
     if reference is None:
-        return formatted(summary_columns(view, view.rows, measures), format)
-    return formatted(difference_columns(view, reference, measures), format)
+        return format_table(summary_columns(view, view.rows, measures), format)
+    return format_table(difference_columns(view, reference, measures), format)
 
 
-def formatted(columns: list[Column], format: str) -> str:
+def headline_measures(results: Analysis) -> list[str]:
+    """Summary columns: those that suit the answers, and any that the study's own figures plot."""
+    summary, figures = results.summary, results.manifest.figures
+    present = [name for name, column in summary.items() if column.notna().any()]
+    guarantees = summary["guarantee"].dropna().unique() if "guarantee" in present else []
+    own = [str(entry.get("measure")) for entry in figures if entry.get("plot") == "measure"]
+    # One-sided bounds are all infinitely long, so the study's own measure takes their place.
+    has_lengths = (summary["infinite_share"] < 1).any() or not set(own) & set(present)
+    names = ["coverage", *(text.partition(" ")[2] for text in guarantees)]
+    names += ["length_median"] if has_lengths else []
+    names += ["fdr", "power"] if "fdr" in present else []
+    names += ESTIMATION if "coverage" not in present else []
+    names += own
+    names += ["infinite_share"] if has_lengths and (summary["infinite_share"] > 0).any() else []
+    return [name for name in dict.fromkeys(names) if name in present]
+
+
+def format_table(columns: list[Column], format: str) -> str:
     writers: dict[str, Callable[[list[Column]], str]] = {"latex": as_latex, "markdown": as_markdown}
     return writers.get(format, _as_csv)(columns)
 
@@ -60,7 +77,7 @@ def summary_columns(
     view: View, rows: pd.DataFrame, measures: Sequence[str] | None = None
 ) -> list[Column]:
     names = _usual_columns(view) if measures is None else measures
-    require_known("measure", names, rows)
+    require_known("measure", *names, among=rows)
     if "guarantee" in rows:
         # A method without a guarantee is only held to its bound.
         is_exact = rows["guarantee"].astype(str).str.startswith("exact")
@@ -74,7 +91,7 @@ def difference_columns(
     rows = view.results.compare(reference)
     rows = rows[rows.index.isin(view.rows.index)]
     names = [name for name in DIFFERENCES if name in rows] if measures is None else measures
-    require_known("measure", names, rows)
+    require_known("measure", *names, among=rows)
     columns = [measure_column(view.words, rows, name, DIFFERENCES.get(name)) for name in names]
     return _key_columns(view, rows) + columns
 
@@ -86,11 +103,11 @@ def measure_column(words: Words, rows: pd.DataFrame, name: str, usual: str | Non
     if values.dtype.kind != "f":
         return Column(heading, [value if isinstance(value, str) else "" for value in values])
     errors = rows.get(f"{name}_se")
-    cells = map(number, values) if errors is None else map(number, values, errors)
+    cells = map(format_number, values) if errors is None else map(format_number, values, errors)
     return Column(heading, list(cells), True)
 
 
-def number(value: float, error: float | None = None) -> str:
+def format_number(value: float, error: float | None = None) -> str:
     """As in 0.5930 (0.0025)."""
     value_text, error_text = (plain(value), "") if error is None else with_error(value, error)
     text = f"{value_text} ({error_text})" if error_text else value_text

@@ -4,6 +4,7 @@ import itertools
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -17,8 +18,9 @@ from scipy import stats
 
 import simstudy
 from simstudy import StudyError, plot
+from simstudy.contracts.data import Stream
 from simstudy.figures import examples, replications
-from simstudy.figures.requests import check_figures
+from simstudy.figures.requests import PLOTS, check_figures
 from simstudy.figures.scales import Scale
 from simstudy.figures.style import journal_style
 from simstudy.figures.view import View
@@ -119,12 +121,12 @@ def test_infinite_lengths_are_shown_and_spare_the_axis(single):
 
 @pytest.mark.parametrize("far", [1e4, 1e300, np.inf])
 def test_one_far_value_does_not_stretch_an_axis(far):
-    scale = Scale.fitted([-1, 0, 1, 2, 3, 4, far])
+    scale = Scale.fit([-1, 0, 1, 2, 3, 4, far])
     assert scale.low < -1 and 4 < scale.high < 6
 
 
 def test_a_low_share_is_never_off_the_scale():
-    assert Scale.fitted([0.95] * 20 + [0.01], log=False).low < 0.01
+    assert Scale.fit([0.95] * 20 + [0.01], log=False).low < 0.01
 
 
 def test_relative_lengths(single):
@@ -174,8 +176,7 @@ def test_coverage_follows_its_beta_law(predicted):
 def test_counted_coverage_follows_the_beta_binomial_law():
     covered = np.arange(10.0, 21)
     sample = pd.DataFrame({"covered": covered, "coverage": covered / 20, "count": 20.0})
-    sample = sample.assign(rank=9.0, calibration_size=9.0)
-    shown = replications._histogram(pd.concat([sample] * 20), "coverage", Scale(0.5, 1))
+    shown = replications._histogram(pd.concat([sample] * 20), "coverage", Scale(0.5, 1), (9, 1))
     assert_allclose(shown["law"] / 20, stats.betabinom(20, 9, 1).pmf(covered))
 
 
@@ -188,8 +189,28 @@ def test_the_example_and_its_curve(predicted):
     assert (curve["reference"] == 0.9).all()
 
 
+@pytest.mark.parametrize(
+    ("folder", "along"), [("online", "Step"), ("functional", "t"), ("conformal", None)]
+)
+def test_examples_stored_by_the_first_release_are_drawn(folder, along):
+    results = simstudy.load(Path(__file__).parents[1] / "stored_runs/format_1_answers" / folder)
+    figure = plot.example(results)
+    assert len(plot.numbers(figure)) and along in (None, figure.axes[-1].get_xlabel())
+
+
+def test_sets_for_a_stream_are_drawn_along_time():
+    sets = simstudy.PredictionSets(np.zeros(2), np.ones(2))
+    assert sets.picture(Stream(np.ones((4, 1)), np.ones(4), history=2)) == "steps"
+    assert sets.picture(simstudy.Prediction(np.ones((4, 1)), np.ones(4), np.ones((2, 1)))) == "sets"
+
+
+def test_a_study_can_list_every_plot():
+    assert {*PLOTS, "save", "numbers"} == set(plot.__all__)
+
+
 def test_an_outcome_in_a_gap_is_missed():
     arrays = {
+        "picture": np.array("sets"),
         "truth.y": np.array([1.5, 2.5]),
         "answer.lower": np.zeros(2),
         "answer.upper": np.full(2, 3.0),

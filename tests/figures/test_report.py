@@ -15,11 +15,10 @@ import pytest
 import simstudy
 from simstudy import StudyError
 from simstudy.config.options import Published
-from simstudy.lectures import reproduce
-from simstudy.report import worked_example
+from simstudy.lectures import reproduce, worked_example
 from simstudy.report.figures import default_figures
 from simstudy.report.published import Comparison
-from simstudy.report.tables import number
+from simstudy.report.tables import format_number
 
 
 class Page(HTMLParser):
@@ -119,9 +118,9 @@ def test_the_notebook_shows_labels_as_text(awkward):
 
 
 def test_digits_match_the_error():
-    assert number(0.593012, 0.002468) == "0.5930 (0.0025)"
-    assert number(-1234.5, 47.0) == "\N{MINUS SIGN}1234 (47)"
-    assert number(float("inf"), float("nan")) == "\N{INFINITY}"
+    assert format_number(0.593012, 0.002468) == "0.5930 (0.0025)"
+    assert format_number(-1234.5, 47.0) == "\N{MINUS SIGN}1234 (47)"
+    assert format_number(float("inf"), float("nan")) == "\N{INFINITY}"
 
 
 def test_tables_select_and_compare(swept):
@@ -130,7 +129,7 @@ def test_tables_select_and_compare(swept):
     first = swept.summary.iloc[0]
     assert text.splitlines()[:2] == [
         "Method,Coverage",
-        f"W,{number(first['coverage'], first['coverage_se'])}",
+        f"W,{format_number(first['coverage'], first['coverage_se'])}",
     ]
     paired = simstudy.table(swept, reference="wald", measures="length_ratio_median", where=where)
     assert paired.splitlines()[2:] == ["| double | 2 |"]
@@ -191,9 +190,9 @@ def test_agreement_allows_for_both_errors(value, se, ours, error, outcome):
 
 
 def test_the_worked_example_agrees_and_could_differ(monkeypatch):
-    assert set(worked_example.worked_example().columns[-1].cells) == {"agrees"}
+    assert set(worked_example.build_worked_example().columns[-1].cells) == {"agrees"}
     monkeypatch.setitem(worked_example.PENALTY, "penalty", 15.001)
-    assert "differs" in worked_example.worked_example().columns[-1].cells
+    assert "differs" in worked_example.build_worked_example().columns[-1].cells
 
 
 def test_reproduce_writes_an_index_and_resumes(tmp_path):
@@ -204,7 +203,7 @@ def test_reproduce_writes_an_index_and_resumes(tmp_path):
     assert "Resuming: 50%" in second.stderr
     index = (tmp_path / "index.md").read_text()
     naive = simstudy.load(tmp_path / "runs/lasso_null").summary.iloc[0]
-    assert "| 0.592 (" in index and number(naive["coverage"], naive["coverage_se"]) in index
+    assert "| 0.592 (" in index and format_number(naive["coverage"], naive["coverage_se"]) in index
     assert "give airfoil=FILE" in index and str(tmp_path) not in index
     images = re.findall(r"figures/[\w-]+\.png", index)
     assert len(images) > 1 and all((tmp_path / image).exists() for image in images)
