@@ -9,13 +9,11 @@ from simstudy.errors import require_known
 from simstudy.figures.canvas import Panels, open_canvas
 from simstudy.figures.estimates import Quantity, guide_along, interval, nominal
 from simstudy.figures.marks import draw_series, place_along, scale_panels
-from simstudy.figures.view import View
+from simstudy.figures.view import MOST_DETAILED_PANELS, View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
-MOST_PANELS = 6
 # The bands of more series than this hide one another.
 MOST_TOGETHER = 5
 BAND = "with simultaneous 95% bands that allow for dependence within a replication."
@@ -45,7 +43,7 @@ def curve(results: Analysis, ax: Panels = None, *, curve: str, **layout: object)
     names = {row: results.curve_names(row) for row in view.rows.index}
     require_known("curve", curve, among={name for own in names.values() for name in own})
     view.keep((curve in own for own in names.values()), curve)
-    view.arrange(most=MOST_PANELS)
+    view.arrange(most=MOST_DETAILED_PANELS)
     data = view.gather(
         lambda row: results.curve(row, curve) if curve in names[row] else pd.DataFrame()
     )
@@ -66,7 +64,7 @@ def _pivot_table(results: Analysis, layout: dict[str, object]) -> tuple[View, pd
     view = View.of(results, layout)
     view.keep(view.rows.reindex(columns=["pivot_distance"]).notna().any(axis=1), "pivots")
     is_crowded = len(view.looks()) > MOST_TOGETHER and not view.varying()
-    view.arrange(apart=is_crowded and view.layout.panels is None, most=MOST_PANELS)
+    view.arrange(apart=is_crowded and view.layout.panels is None, most=MOST_DETAILED_PANELS)
     return view, view.gather(results.pivot_ecdf).rename(columns={"ecdf": "value"})
 
 

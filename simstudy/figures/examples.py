@@ -13,14 +13,12 @@ from simstudy.figures.canvas import Canvas, Panels, open_canvas
 from simstudy.figures.marks import mark_beyond, segments
 from simstudy.figures.scales import Scale
 from simstudy.figures.style import GUIDE, Look
-from simstudy.figures.view import View
+from simstudy.figures.view import MOST_DETAILED_PANELS, View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-
-MOST_PANELS = 6
 MOST_POINTS, MOST_CURVES, MOST_BARS, MOST_MARKS = 1000, 30, 60, 20
 Example = dict[str, NDArray[Any]]
 
@@ -40,7 +38,7 @@ def example(
     view = View.of(results, layout)
     drawable = [name for name, row in first_rows(view).items() if has_example(results.example(row))]
     view.keep(view.rows["method"].isin(drawable), "stored prediction sets or bands")
-    view.arrange(apart=True, most=MOST_PANELS)
+    view.arrange(apart=True, most=MOST_DETAILED_PANELS)
     labels: list[str] = []
 
     def table(row: int) -> pd.DataFrame:

@@ -18,7 +18,6 @@ from simstudy.figures.view import View
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
 COLUMNS = {"median": "value", "q05": "low", "q25": "inner_low", "q75": "inner_high", "q95": "high"}
 SPREAD = "the median, the quartiles (thick) and the 5% and 95% quantiles (thin)."
 

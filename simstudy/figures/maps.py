@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.collections import QuadMesh
     from matplotlib.figure import Figure
 
-
 MOST_WRITTEN = 8
 # Points that cannot be set apart must not hide one another.
 HOLLOW: Keywords = {"markerfacecolor": "none", "markeredgewidth": 0.8, "markersize": 5}

@@ -13,15 +13,13 @@ from simstudy.figures.estimates import nominal
 from simstudy.figures.marks import mark_beyond, segments
 from simstudy.figures.scales import Scale
 from simstudy.figures.style import GUIDE, SMALL, Keywords, Look
-from simstudy.figures.view import View
+from simstudy.figures.view import MOST_DETAILED_PANELS, View
 from simstudy.numerics.arrays import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-
-MOST_PANELS = 6
 ZIP_LINES, ZIP_REPLICATIONS = 100, 10_000
 MOST_BINS = 40
 
@@ -33,7 +31,7 @@ def zip_plot(results: Analysis, ax: Panels = None, **layout: object) -> "Figure"
     """
     view = View.of(results, layout)
     view.keep(view.rows.reindex(columns=["fcr"])["fcr"].notna(), "intervals for parameters")
-    view.arrange(apart=True, most=MOST_PANELS)
+    view.arrange(apart=True, most=MOST_DETAILED_PANELS)
     source = view.first_replications(ZIP_REPLICATIONS)
     data = view.gather(lambda row: _rank_intervals(source.intervals(row)))
     data["reference"] = 100 * (1 - view.rows["alpha"].loc[data.index].to_numpy())
@@ -63,7 +61,7 @@ def distribution(
     Beta-binomial one if coverage is counted on test points.
     """
     view = View.of(results, layout)
-    view.arrange(apart=True, most=MOST_PANELS)
+    view.arrange(apart=True, most=MOST_DETAILED_PANELS)
     source = view.first_replications()
     names: set[str] = set()
     samples = {}

@@ -10,15 +10,14 @@ from pydantic import Field, create_model
 
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError, require_known
-from simstudy.figures import curves, examples, lengths, maps, replications, summaries
+from simstudy.figures import curves, estimates, examples, lengths, maps, replications
 from simstudy.figures.options import Layout, read_layout, validate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
 _FUNCTIONS: tuple[Callable[..., "Figure"], ...] = (
-    *(summaries.coverage, summaries.measure, maps.heatmap, maps.tradeoff, examples.example),
+    *(estimates.coverage, estimates.measure, maps.heatmap, maps.tradeoff, examples.example),
     *(lengths.length, lengths.length_over_naive, lengths.relative_length, replications.zip_plot),
     *(curves.curve, curves.pivots, curves.pivot_difference, replications.distribution),
 )

@@ -16,7 +16,7 @@ from simstudy.figures.style import Look
 from simstudy.figures.words import SWEPT, Words
 from simstudy.numerics.arrays import IntArray
 
-MOST_PANELS = 12
+MOST_PANELS, MOST_DETAILED_PANELS = 12, 6
 # A figure of single replications reads no more than this many of each row.
 MOST_REPLICATIONS = 50_000
 
