@@ -7,10 +7,9 @@ import threading
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
 
 from simstudy.config.options import Options
-from simstudy.engine.guard import Guard
+from simstudy.engine.guard import Guard, T
 from simstudy.engine.identity.modules import installation
 from simstudy.errors import StudyError
 
@@ -20,6 +19,9 @@ except ImportError:
     raise StudyError("runner=dask needs dask: install simstudy with its [dask] extra") from None
 
 LOOPBACK = "127.0.0.1"
+
+# What must be installed, the timeout and the memory limit.
+Settings = tuple[dict[str, str], float | None, float]
 
 # On a dask worker: the guards of each run, by thread.
 _guards: dict[str, dict[int, Guard]] = {}
@@ -33,7 +35,7 @@ class DaskPool:
         self._settings = installation(), options.timeout, options.memory_gb
         self._stack = contextlib.ExitStack()
         address = options.runner.address
-        cluster = address or self._stack.enter_context(local_cluster(workers))
+        cluster = address or self._stack.enter_context(start_local_cluster(workers))
         try:
             self._client = distributed.Client(cluster, set_as_default=False, timeout=10)
         except (OSError, ValueError) as error:
@@ -47,14 +49,14 @@ class DaskPool:
         """Asked again and again, as a queue may grant workers late."""
         return max(1, sum(self._client.nthreads().values()))
 
-    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self._executor.submit(_guarded, self._run, self._settings, task, *arguments)
+    def submit(self, task: Callable[..., T], *arguments: object) -> Future[T]:
+        return self._executor.submit(_call_guarded, self._run, self._settings, task, *arguments)
 
     def close(self) -> None:
         self._stack.close()
 
 
-def local_cluster(workers: int) -> Any:
+def start_local_cluster(workers: int) -> distributed.LocalCluster:
     # Even without a dashboard the scheduler serves HTTP, by default on every interface.
     return distributed.LocalCluster(
         n_workers=workers,
@@ -71,7 +73,7 @@ def local_cluster(workers: int) -> Any:
     )
 
 
-def _guarded(run: str, settings: tuple[Any, ...], task: Callable[..., Any], *arguments: Any) -> Any:
+def _call_guarded(run: str, settings: Settings, task: Callable[..., T], *arguments: object) -> T:
     guards = _guards.setdefault(run, {})
     if threading.get_ident() not in guards:
         wanted, timeout, memory_gb = settings

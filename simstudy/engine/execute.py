@@ -10,7 +10,7 @@ from simstudy.config.plan import Arm, Plan
 from simstudy.engine import worker
 from simstudy.engine.heartbeat import DRAWING
 from simstudy.engine.identity.values import content_of
-from simstudy.engine.job import Job, packed
+from simstudy.engine.job import Job, pack_job
 from simstudy.engine.pools import Pool
 from simstudy.engine.replicate import Outcome
 from simstudy.engine.schedule import CHUNK_SECONDS, Chunk, Schedule
@@ -26,7 +26,7 @@ class Dispatcher:
 
     def _payload(self, *arms: Arm) -> bytes:
         job = Job.of(list(arms), share=self.share)
-        return packed(job, self.plan.sources, with_files=self.pool.remote)
+        return pack_job(job, self.plan.sources, with_files=self.pool.remote)
 
     def check(self, jobs: list[list[Arm]] | None = None) -> None:
         """Draw once from every design, and refuse the study if one cannot be drawn or used."""

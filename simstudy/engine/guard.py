@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
@@ -32,6 +32,8 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in THREADS} | {
 OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")
 POLL_SECONDS = 0.05
 
+T = TypeVar("T")
+
 # Taken for good by the first guard to see its worker compile; several may at the same moment.
 _not_yet_said = threading.Lock()
 
@@ -46,29 +48,29 @@ class Guard:
         self._beat = heartbeat.create(self._folder / "heartbeat")
         self._lock = threading.Lock()
         self._closed = False
-        self._executor = self._started()
+        self._executor = self._spawn()
 
-    def call(self, task: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, task: Callable[..., T], *arguments: object) -> T:
         """Run `task`, and again without each step that crashes or hangs, until it finishes."""
         lost: dict[tuple[int, int], str] = {}
         deaths: Counter[tuple[int, int]] = Counter()
         while True:
             self._beat[SLOT] = IDLE
             try:
-                future = self._executor.submit(worker.perform, task, *arguments, lost=dict(lost))
-                if (hung := self._hang(future)) is None:
+                future = self._executor.submit(task, *arguments, lost=dict(lost))
+                if (hung := self._wait(future)) is None:
                     return future.result()
                 lost[hung] = f"TimeoutError: no answer within timeout={self.timeout:g} seconds\n"
             except TerminatedWorkerError as error:
                 place = self._beat[REPLICATION], self._beat[SLOT]
-                cause = _cause(error)
+                cause = _name_cause(error)
                 deaths[place] += 1
                 if place[1] == IDLE and deaths[place] > 2:
                     raise StudyError(f"a worker keeps dying outside any method ({cause})") from None
                 if place[1] != IDLE and (
                     deaths[place] > 1 or not cause.startswith(OUTSIDE_SIGNALS)
                 ):
-                    lost[place] = f"Crash: the worker process died ({cause})\n{self._last_words()}"
+                    lost[place] = f"Crash: the worker process died ({cause})\n{self._read_log()}"
             self._restart()
 
     def close(self) -> None:
@@ -77,7 +79,7 @@ class Guard:
             self._executor.shutdown(kill_workers=True)
             self._scratch.cleanup()
 
-    def _hang(self, future: concurrent.futures.Future[Any]) -> tuple[int, int] | None:
+    def _wait(self, future: concurrent.futures.Future[T]) -> tuple[int, int] | None:
         """Wait for `future`, or return the step that has stood still for too long."""
         last, since = None, time.monotonic()
         while concurrent.futures.wait([future], POLL_SECONDS).not_done:
@@ -90,7 +92,7 @@ class Guard:
                 return now[REPLICATION], now[SLOT]
         return None
 
-    def _last_words(self) -> str:
+    def _read_log(self) -> str:
         log = self._folder / "crash"
         return (
             log.read_text(errors="replace").partition("Extension modules")[0]
@@ -104,9 +106,9 @@ class Guard:
                 raise concurrent.futures.CancelledError
             self._executor.shutdown(kill_workers=True)
             (self._folder / "crash").unlink(missing_ok=True)
-            self._executor = self._started()
+            self._executor = self._spawn()
 
-    def _started(self) -> ProcessPoolExecutor:
+    def _spawn(self) -> ProcessPoolExecutor:
         arguments = self._folder, os.getpid(), self.memory_gb
         executor = ProcessPoolExecutor(
             1, initializer=worker.start, initargs=arguments, env=ENVIRONMENT
@@ -125,6 +127,6 @@ def _say_compiling(*, cached: bool) -> None:
     note(f"Compiling the numerical code that this study needs. {later}.")
 
 
-def _cause(error: TerminatedWorkerError) -> str:
+def _name_cause(error: TerminatedWorkerError) -> str:
     codes = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
     return codes[1] if codes and codes[1] else "for an unknown reason"

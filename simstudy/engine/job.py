@@ -8,11 +8,11 @@ import linecache
 import pickle
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import cloudpickle
 
@@ -37,7 +37,7 @@ class Job:
         return cls(design.scenario, design.seed, [(arm.method, arm.alpha) for arm in arms], share)
 
 
-def packed(job: Job, sources: dict[str, Source], *, with_files: bool) -> bytes:
+def pack_job(job: Job, sources: dict[str, Source], *, with_files: bool) -> bytes:
     """`job` with the user's modules as they were fingerprinted, and for a cluster its input files.
 
     Editing a module during a run therefore changes nothing, even in a restarted worker.
@@ -52,7 +52,7 @@ def packed(job: Job, sources: dict[str, Source], *, with_files: bool) -> bytes:
     return buffer.getvalue()
 
 
-def unpacked(payload: bytes) -> Job:
+def unpack_job(payload: bytes) -> Job:
     buffer = io.BytesIO(payload)
     _SNAPSHOT.sources |= pickle.load(buffer)
     if _SNAPSHOT not in sys.meta_path:
@@ -65,18 +65,18 @@ class _Pickler(cloudpickle.Pickler):
         super().__init__(file)
         self.with_files = with_files
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> object:
         if value is GLOBAL_GENERATOR or value is PYTHON_GENERATOR:
             # A copy would give every worker the same numbers.
             return _global_generator, (value is GLOBAL_GENERATOR,)
         if is_outside(value):
             return watched_copy, (pickle.dumps(value),)
         if self.with_files and isinstance(value, Path) and value.is_file():
-            return _local_copy, (value.name, value.read_bytes())
+            return _write_local_copy, (value.name, value.read_bytes())
         return super().reducer_override(value)
 
 
-def _global_generator(of_numpy: bool) -> Any:
+def _global_generator(of_numpy: bool) -> object:
     return GLOBAL_GENERATOR if of_numpy else PYTHON_GENERATOR
 
 
@@ -86,7 +86,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 
 @functools.cache
-def _local_copy(name: str, content: bytes) -> Path:
+def _write_local_copy(name: str, content: bytes) -> Path:
     path = Path(tempfile.mkdtemp(dir=_scratch().name), name)
     path.write_bytes(content)
     return path
@@ -98,7 +98,9 @@ class _Snapshot(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self) -> None:
         self.sources: dict[str, Source] = {}
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if (source := self.sources.get(name)) is not None:
             file = Path(source.path)
             folders = [str(file.parent)] if file.stem == "__init__" else None

@@ -3,12 +3,12 @@
 import queue
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol
+from typing import Protocol
 
 import joblib
 
 from simstudy.config.options import Options
-from simstudy.engine.guard import Guard
+from simstudy.engine.guard import Guard, T
 
 
 class Pool(Protocol):
@@ -18,7 +18,7 @@ class Pool(Protocol):
 
     def size(self) -> int: ...
 
-    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
+    def submit(self, task: Callable[..., T], *arguments: object) -> Future[T]: ...
 
     def close(self) -> None: ...
 
@@ -47,10 +47,10 @@ class LocalPool:
     def size(self) -> int:
         return len(self._guards)
 
-    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    def submit(self, task: Callable[..., T], *arguments: object) -> Future[T]:
         return self._threads.submit(self._call, task, *arguments)
 
-    def _call(self, task: Callable[..., Any], *arguments: Any) -> Any:
+    def _call(self, task: Callable[..., T], *arguments: object) -> T:
         guard = self._free.get()
         try:
             return guard.call(task, *arguments)

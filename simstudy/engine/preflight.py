@@ -4,7 +4,7 @@ import inspect
 import types
 import typing
 import warnings
-from typing import Any
+from collections.abc import Callable
 
 from annotated_types import Predicate
 
@@ -21,7 +21,7 @@ from simstudy.engine.replicate import Lost, Replicator
 ATTEMPTS = 20
 
 
-def refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
+def find_refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
     job = replicator.job
     scenario = f"scenario '{job.scenario.name}'"
     problems = []
@@ -44,12 +44,12 @@ def refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
         finally:
             replicator.beat[SLOT] = IDLE
         refuse_if_drawn_from()
-        reasons = (_mismatch(call, draw, scenario) for call, _ in job.arms)
+        reasons = (_find_mismatch(call, draw, scenario) for call, _ in job.arms)
         return next(filter(None, reasons), None)
-    return f"{scenario} fails: {_with_place(problems[0])}"
+    return f"{scenario} fails: {_shorten(problems[0])}"
 
 
-def _with_place(problem: str) -> str:
+def _shorten(problem: str) -> str:
     headline, *lines = problem.splitlines()
     if headline.startswith(("ValueError", "StudyError")):
         return headline.partition(": ")[2]
@@ -57,8 +57,8 @@ def _with_place(problem: str) -> str:
     return f"{headline} ({places[0]})" if places else headline
 
 
-def _mismatch(method: Call, draw: Draw, scenario: str) -> str | None:
-    kinds, required = _needs(method.function)
+def _find_mismatch(method: Call, draw: Draw, scenario: str) -> str | None:
+    kinds, required = _read_needs(method.function)
     if kinds and not isinstance(draw.data, kinds):
         wanted = " or ".join(kind.__name__ for kind in kinds)
         given = type(draw.data).__name__
@@ -66,10 +66,10 @@ def _mismatch(method: Call, draw: Draw, scenario: str) -> str | None:
     for name in required:
         if name not in (draw.known or {}):
             return f"method '{method.name}' must know '{name}', which {scenario} does not reveal"
-    return _unfit_part(method)
+    return _find_unfit_part(method)
 
 
-def _unfit_part(method: Call) -> str | None:
+def _find_unfit_part(method: Call) -> str | None:
     """Parts are built only in workers, so the planner could not check their annotations."""
     annotations = annotations_of(method.function)
     for name, value in method.parameters.items():
@@ -82,7 +82,7 @@ def _unfit_part(method: Call) -> str | None:
     return None
 
 
-def _needs(function: Any) -> tuple[tuple[type, ...], list[str]]:
+def _read_needs(function: Callable[..., object]) -> tuple[tuple[type, ...], list[str]]:
     """The classes that a method accepts as data, and what it must be told."""
     first, *others = inspect.signature(function).parameters.values()
     required = [
@@ -97,7 +97,7 @@ def _needs(function: Any) -> tuple[tuple[type, ...], list[str]]:
     return kinds if all(map(_is_checkable, kinds)) else (), required
 
 
-def _is_checkable(kind: Any) -> bool:
+def _is_checkable(kind: object) -> bool:
     # Python's own types are written loosely (`float` for any number), and protocols by shape.
     loose = ("builtins", "typing", "collections.abc")
     return (

@@ -5,27 +5,25 @@ import ctypes
 import faulthandler
 import functools
 import gc
+import logging
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from simstudy.engine import heartbeat
-from simstudy.engine.job import unpacked
-from simstudy.engine.preflight import refusal
+from simstudy.engine.job import unpack_job
+from simstudy.engine.preflight import find_refusal
 from simstudy.engine.records import describe_error
 from simstudy.engine.replicate import Lost, Outcome, Replicator
 from simstudy.errors import StudyError
-from simstudy.numerics.compile_turns import CompiledElsewhere, turns
 
 PR_SET_PDEATHSIG = 1
 SETUP_CODE = ("<frozen importlib", f"numba{os.sep}core")
 
-_beat: Any = None
+_beat: memoryview
 # The collector need not walk the imported libraries again and again.
 _freeze_once = functools.cache(gc.freeze)
 
@@ -33,7 +31,9 @@ _freeze_once = functools.cache(gc.freeze)
 def start(folder: Path, parent: int, memory_gb: float) -> None:
     global _beat
     _beat = heartbeat.attach(folder / "heartbeat")
-    turns.announce = lambda cached: _beat.__setitem__(heartbeat.COMPILING, 1 if cached else -1)
+    compiler_log = logging.getLogger("simstudy.numerics.compiled")
+    compiler_log.setLevel(logging.INFO)
+    compiler_log.addFilter(_announce_compiling)
     # The parent decides what Ctrl-C means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     faulthandler.enable(os.open(folder / "crash", os.O_WRONLY | os.O_CREAT), all_threads=False)
@@ -48,6 +48,11 @@ def start(folder: Path, parent: int, memory_gb: float) -> None:
             hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
             resource.setrlimit(resource.RLIMIT_DATA, (int(memory_gb * 2**30), hard))
     threading.Thread(target=_watch, args=(parent,), daemon=True).start()
+
+
+def _announce_compiling(record: logging.LogRecord) -> bool:
+    _beat[heartbeat.COMPILING] = 1 if vars(record)["cached"] else -1
+    return False
 
 
 def _watch(parent: int) -> None:
@@ -66,19 +71,13 @@ def _watch(parent: int) -> None:
 @functools.lru_cache(maxsize=4)
 def _replicator(payload: bytes) -> Replicator:
     try:
-        replicator = Replicator(unpacked(payload), _beat)
+        replicator = Replicator(unpack_job(payload), _beat)
     except Exception as error:
         raise StudyError(
             f"cannot set up the study: {describe_error(error).splitlines()[0]}"
         ) from None
     _freeze_once()
     return replicator
-
-
-def perform(task: Callable[..., Any], *arguments: Any, lost: Lost) -> Any:
-    while True:
-        with contextlib.suppress(CompiledElsewhere):
-            return task(*arguments, lost=lost)
 
 
 def run_chunk(payload: bytes, start: int, stop: int, seconds: float, *, lost: Lost) -> Outcome:
@@ -89,7 +88,7 @@ def run_chunk(payload: bytes, start: int, stop: int, seconds: float, *, lost: Lo
 
 def check_jobs(payloads: list[bytes], *, lost: Lost) -> list[str | None]:
     """For each job, why it cannot run, if it cannot."""
-    return [refusal(_replicator(payload), place, lost) for place, payload in enumerate(payloads)]
+    return [find_refusal(_replicator(job), place, lost) for place, job in enumerate(payloads)]
 
 
 def time_trial(payload: bytes, seconds: float, *, lost: Lost) -> tuple[Outcome, Outcome]:

@@ -1,56 +1,83 @@
-"""The decorator for every compiled inner loop."""
+"""The decorator for every compiled inner loop, and its cache on disk."""
 
 import contextlib
+import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from pathlib import Path
+from typing import TypeVar, cast
 
 import numba
+from filelock import FileLock
 from numba.core import event
+from numba.core.base import BaseContext
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.compiler import CompileResult
 
-from simstudy.numerics.compile_turns import turns
+F = TypeVar("F", bound=Callable[..., object])
 
-F = TypeVar("F", bound=Callable[..., Any])
+_log = logging.getLogger(__name__)
 
 
 def compiled(function: F) -> F:
     """Compile with numba on first use and cache on disk. Division by zero follows NumPy."""
-    return _jitted(function, fastmath=False)
+    return _compile_lazily(function, fastmath=False)
 
 
 def compiled_sums(function: F) -> F:
     """As `compiled`, but sums may be reordered so that dot products use vector instructions."""
-    return _jitted(function, fastmath={"reassoc", "contract"})
+    return _compile_lazily(function, fastmath={"reassoc", "contract"})
 
 
-def _jitted(function: F, fastmath: bool | set[str]) -> F:
+def _compile_lazily(function: F, fastmath: bool | set[str]) -> F:
     dispatcher = numba.njit(error_model="numpy", fastmath=fastmath)(function)
-    # With neither the package nor the user's cache folder writable, compile in every process.
-    with contextlib.suppress(RuntimeError):
-        dispatcher.enable_caching()
+    try:
+        cache: FunctionCache | NullCache = _SharedCache(function)
+    except RuntimeError:
+        cache = _NoCache()
+    dispatcher._cache = cache  # type: ignore[attr-defined]
     return cast(F, dispatcher)
 
 
-class _Compilations(event.Listener):
-    """numba writes its cache after a compilation's end, but before it lets go of its own lock."""
+class _SharedCache(FunctionCache):
+    """Processes take turns to compile, and one that had to wait finds the work done."""
 
-    depth = 0
+    def load_overload(self, signature: object, context: BaseContext) -> CompileResult | None:
+        found = super().load_overload(signature, context)
+        if found is None:
+            _log.info("compiling", extra={"cached": True})
+            _turn.take(Path(self.cache_path))
+            found = super().load_overload(signature, context)
+        return found
+
+
+class _NoCache(NullCache):
+    """With neither the package nor the user's cache folder writable, every process compiles."""
+
+    def load_overload(self, signature: object, context: BaseContext) -> None:
+        _log.info("compiling", extra={"cached": False})
+
+
+class _Turn(event.Listener):
+    """A file lock that is held until numba lets go of its own lock, having written the cache."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._held: contextlib.ExitStack | None = None
+
+    def take(self, folder: Path) -> None:
+        if self._held is None:
+            self._held = contextlib.ExitStack()
+            self._held.enter_context(FileLock(folder / "compiling.lock"))
 
     def on_start(self, started: event.Event) -> None:
-        if started.kind == "numba:compiler_lock":
-            self.depth += 1
-            return
-        dispatcher = started.data["dispatcher"]
-        cache = dispatcher.stats.cache_path if hasattr(dispatcher, "stats") else None
-        if cache is not None or str(dispatcher.py_func.__module__).startswith("simstudy."):
-            turns.take(cache)
+        self._depth += 1
 
     def on_end(self, ended: event.Event) -> None:
-        if ended.kind == "numba:compiler_lock":
-            self.depth -= 1
-            if self.depth == 0:
-                turns.give_up()
+        self._depth -= 1
+        if self._depth == 0 and self._held is not None:
+            self._held.close()
+            self._held = None
 
 
-_listener = _Compilations()
-event.register("numba:compiler_lock", _listener)
-event.register("numba:compile", _listener)
+_turn = _Turn()
+event.register("numba:compiler_lock", _turn)
