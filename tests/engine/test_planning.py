@@ -250,7 +250,7 @@ def test_a_bare_name_or_a_whole_part_replaces_the_studys_sweep(project, plan):
     registry = Registry(Catalogue.find())
     for value, expected in ((7, [7]), (Sweep([8, 9]), [8, 9])):
         request = make_request({"study": "demo", "n": value}, registry, bare_names=True)
-        designs = make_plan(request, registry).arms_by_design()
+        designs = make_plan(request, registry, ArmFactory()).arms_by_design()
         assert [design.scenario.parameters["n"] for design in designs] == expected
     project.write("conf/study/ridges.yaml", "sweep: {learner.penalty: [1, 2]}")
     words = "study=ridges", "scenario=linear_prediction", "methods=[split]"
