@@ -9,12 +9,12 @@ class StudyError(ValueError):
     """A study cannot be planned, run or opened as asked."""
 
 
-def require_known(kind: str, *names: object, among: Iterable[str]) -> None:
+def require_known(kind: str, *names: object, among: Iterable[object]) -> None:
     """Refuse each of `names` that is not one of the choices."""
     choices = list(among)
     for name in names:
         if name not in choices:
-            raise unknown(kind, name, choices)
+            raise unknown(kind, name, map(str, choices))
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> StudyError:

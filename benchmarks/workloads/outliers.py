@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from benchmarks.workload import Workload
 from simstudy.contracts.streams import integer_seed
 from simstudy.methods.common.splitting import random_split
-from simstudy.methods.outliers.detectors import as_detector
+from simstudy.methods.outliers.pvalues import as_detector
 
 RNG = np.random.Generator(np.random.SFC64(0))
 

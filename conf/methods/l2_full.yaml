@@ -1,5 +1,5 @@
 l2_full:
-  _target_: simstudy.methods.functional.bands.l2_full
+  _target_: simstudy.methods.functional.entries.l2_full
   _about_:
     label: L2, full
     summary: Full conformal prediction with the L2 distance from the augmented mean, and a band around that set.

@@ -1,5 +1,5 @@
 l2_split:
-  _target_: simstudy.methods.functional.bands.l2_split
+  _target_: simstudy.methods.functional.entries.l2_split
   _about_:
     label: L2, split
     summary: An L2 ball about the mean of half of the curves, with its envelope as the band.

@@ -1,5 +1,5 @@
 outlier_asymptotic:
-  _target_: simstudy.methods.outliers.conformal.conditional
+  _target_: simstudy.methods.outliers.entries.conditional
   adjustment: asymptotic
   _about_:
     label: Asymptotic

@@ -1,5 +1,5 @@
 outlier_dkwm:
-  _target_: simstudy.methods.outliers.conformal.conditional
+  _target_: simstudy.methods.outliers.entries.conditional
   adjustment: dkwm
   _about_:
     label: DKWM

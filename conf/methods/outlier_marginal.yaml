@@ -1,5 +1,5 @@
 outlier_marginal:
-  _target_: simstudy.methods.outliers.conformal.marginal
+  _target_: simstudy.methods.outliers.entries.marginal
   _about_:
     label: Marginal
     summary: Conformal p-values from a one-class model, with Benjamini-Hochberg.

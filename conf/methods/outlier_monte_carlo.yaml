@@ -1,5 +1,5 @@
 outlier_monte_carlo:
-  _target_: simstudy.methods.outliers.conformal.conditional
+  _target_: simstudy.methods.outliers.entries.conditional
   adjustment: monte_carlo
   _about_:
     label: Monte Carlo

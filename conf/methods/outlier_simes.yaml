@@ -1,5 +1,5 @@
 outlier_simes:
-  _target_: simstudy.methods.outliers.conformal.conditional
+  _target_: simstudy.methods.outliers.entries.conditional
   adjustment: simes
   _about_:
     label: Simes

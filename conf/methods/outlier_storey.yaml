@@ -1,5 +1,5 @@
 outlier_storey:
-  _target_: simstudy.methods.outliers.conformal.marginal
+  _target_: simstudy.methods.outliers.entries.marginal
   procedure: storey
   _about_:
     label: Marginal, Storey

@@ -1,5 +1,5 @@
 sup_norm:
-  _target_: simstudy.methods.functional.bands.sup_norm
+  _target_: simstudy.methods.functional.entries.sup_norm
   _about_:
     label: Sup-norm
     summary: A band about the mean of half of the curves, whose width follows their pointwise spread.

@@ -7,7 +7,7 @@ is one more than those odds.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from simstudy.contracts.data import Prediction
 from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
-from simstudy.numerics.arrays import FloatArray, IntArray, as_vector
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray, as_vector
 
 from ..learners.base import Learner, LearnerLike
 from ..learners.classifiers import Logistic, fit_classifier, predict_odds
@@ -23,6 +23,7 @@ from ..learners.fitting import as_learner
 
 LikelihoodRatio = Callable[[FloatArray], FloatArray]
 Probabilities = Callable[[FloatArray], ArrayLike]
+Weighting = Literal["known", "estimated", "ignored"]
 
 
 class Weights(NamedTuple):
@@ -113,36 +114,49 @@ class SelectionOdds(NamedTuple):
         return Weights(rows + everyone, self.odds_against(X_test) + everyone, self.exact)
 
 
-def known_selection(probability: Probabilities, name: str) -> SelectionOdds:
-    """From the true probability of selection: a function of X with one value per row, or one."""
+class SelectionModel(NamedTuple):
+    """Where the probability of selection comes from: the `known` function, or the `classifier`.
 
-    def odds_against(X: FloatArray) -> FloatArray:
-        values = probability(X)
-        chance = as_vector(values, name, length=len(X) if np.ndim(values) else None)
+    To ignore selection is to give equal weights, which are right only if it does not depend on x.
+    """
+
+    name: str
+    weighting: Weighting
+    known: Callable[..., ArrayLike] | None
+    classifier: LearnerLike
+
+    def fit(
+        self, X: FloatArray, selected: BoolArray, rows: IntArray, seed: int, *arguments: float
+    ) -> SelectionOdds:
+        """Learn from `rows`, or call the known function with the points and `arguments`."""
+        if self.weighting == "ignored":
+            return SelectionOdds(lambda X: np.ones(len(X)), False, "a constant")
+        if self.weighting == "known":
+            return SelectionOdds(lambda X: self._known_odds(X, arguments), True, self.name)
+        model = fit_classifier(self.classifier, *_take_labelled(X, selected, rows), seed, self.name)
+
+        def odds_against(points: FloatArray) -> FloatArray:
+            with np.errstate(over="ignore"):
+                return _ratio(1.0, predict_odds(model, points))
+
+        return SelectionOdds(odds_against, False, f"the {self.name} model")
+
+    def _known_odds(self, X: FloatArray, arguments: tuple[float, ...]) -> FloatArray:
+        if self.known is None:
+            raise ValueError(f"the scenario gives no {self.name}; ask for estimated weights")
+        values = self.known(X, *arguments)
+        chance = as_vector(values, self.name, length=len(X) if np.ndim(values) else None)
         outside = (chance < 0) | (chance > 1)
         if outside.any():
-            raise ValueError(f"{name} must give probabilities, not {chance[outside][0]}")
+            raise ValueError(f"{self.name} must give probabilities, not {chance[outside][0]}")
         return np.broadcast_to(_ratio(1 - chance, chance), len(X))
 
-    return SelectionOdds(odds_against, True, name)
 
-
-def estimated_selection(
-    classifier: LearnerLike, X: FloatArray, selected: FloatArray, seed: int, role: str
-) -> SelectionOdds:
-    """From a classifier of the training rows, whose labels `selected` are 0 or 1."""
-    model = fit_classifier(classifier, X, selected, seed, role)
-
-    def odds_against(points: FloatArray) -> FloatArray:
-        with np.errstate(over="ignore"):
-            return _ratio(1.0, predict_odds(model, points))
-
-    return SelectionOdds(odds_against, False, f"the {role} model")
-
-
-def ignored_selection() -> SelectionOdds:
-    """Equal weights, which are right only if selection does not depend on x."""
-    return SelectionOdds(lambda X: np.ones(len(X)), False, "a constant")
+@shared
+def _take_labelled(
+    X: FloatArray, selected: BoolArray, rows: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    return X.take(rows, 0), selected[rows].astype(np.float64)
 
 
 def _ratio(numerator: FloatArray | float, denominator: FloatArray) -> FloatArray:

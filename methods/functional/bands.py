@@ -1,4 +1,4 @@
-"""Conformal sets of curves, and their registry entries. `arrays` has the formulas."""
+"""Conformal sets of curves. `api` has the formulas."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike
 from simstudy.answers.bands import Bands
 from simstudy.contracts.data import Curves
 from simstudy.contracts.sharing import shared
+from simstudy.errors import require_known
 from simstudy.numerics.arrays import BoolArray, FloatArray, as_matrix
-from simstudy.parameters import Proportion
 
 from ..common.calibration import pivot_point, smoothed_p_value
-from ..common.defaults import TRAIN_SHARE
 from ..common.ranks import has_ties, lower_quantile, lower_rank, rank_guarantee, upper_quantile
 from ..common.scores import Band
 from ..common.splitting import random_split
 
 Modulation = Literal["constant", "sd", "max"]
 
+MODULATION: Modulation = "sd"
 # Keeps the modulation positive where the training curves all agree.
 FLOOR_SHARE = 1e-6
 # Equal curves must tie, though their sums of squares may be rounded differently.
@@ -40,16 +40,11 @@ class CurveSet(Bands):
         return np.asarray(inside.all(axis=1))
 
 
-def sup_norm(
-    data: Curves,
-    alpha: float,
-    shared_seed: int,
-    modulation: Modulation = "sd",
-    train_share: Proportion = TRAIN_SHARE,
+def calibrate_sup_norm(
+    data: Curves, alpha: float, seed: int, modulation: Modulation, train_share: float
 ) -> CurveSet:
-    """See `sup_norm_band`."""
-    centre, training, calibration = _residuals(data.z, train_share, shared_seed)
-    scale = _modulation(training, modulation, alpha)
+    centre, training, calibration = _split_residuals(data.z, train_share, seed)
+    scale = _fit_modulation(training, modulation, alpha)
 
     def score(distances: FloatArray) -> FloatArray:
         return (distances / scale).max(axis=-1)
@@ -58,16 +53,13 @@ def sup_norm(
     return CurveSet(
         *Band(centre, centre, scale, scale).widened(upper_quantile(scores, alpha)),
         data.grid,
-        pivot=_pivot(lambda curve: scores - score(np.abs(curve - centre)), shared_seed),
+        pivot=_build_pivot(lambda curve: scores - score(np.abs(curve - centre)), seed),
         guarantee=rank_guarantee(len(scores), alpha, not has_ties(scores)),
     )
 
 
-def l2_split(
-    data: Curves, alpha: float, shared_seed: int, train_share: Proportion = TRAIN_SHARE
-) -> CurveSet:
-    """See `l2_split_band`."""
-    centre, _, calibration = _residuals(data.z, train_share, shared_seed)
+def calibrate_l2(data: Curves, alpha: float, seed: int, train_share: float) -> CurveSet:
+    centre, _, calibration = _split_residuals(data.z, train_share, seed)
     weights = _quadrature(data.grid)
 
     def score(curves: FloatArray) -> FloatArray:
@@ -79,13 +71,12 @@ def l2_split(
         *Band(centre, centre, reach, reach).widened(np.sqrt(quantile)),
         data.grid,
         member=lambda curves: score(curves) <= quantile,
-        pivot=_pivot(lambda curve: _margins(scores, score(curve)), shared_seed),
+        pivot=_build_pivot(lambda curve: _margins(scores, score(curve)), seed),
         guarantee=rank_guarantee(len(scores), alpha, not has_ties(scores)),
     )
 
 
-def l2_full(data: Curves, alpha: float, shared_seed: int) -> CurveSet:
-    """See `l2_full_band`."""
+def intersect_l2_balls(data: Curves, alpha: float, seed: int) -> CurveSet:
     n, weights = len(data.z), _quadrature(data.grid)
     if n < 2:
         raise ValueError(f"full conformal prediction needs at least 2 curves, not {n}")
@@ -107,13 +98,13 @@ def l2_full(data: Curves, alpha: float, shared_seed: int) -> CurveSet:
         mean + upper_quantile(centres + reach, alpha),
         data.grid,
         member=lambda curves: (margins(curves) >= 0).sum(axis=1) >= lower_rank(n, alpha),
-        pivot=_pivot(margins, shared_seed),
+        pivot=_build_pivot(margins, seed),
         guarantee=rank_guarantee(n, alpha, not has_ties(squares)),
     )
 
 
 @shared
-def _residuals(z: FloatArray, train_share: float, seed: int) -> tuple[FloatArray, ...]:
+def _split_residuals(z: FloatArray, train_share: float, seed: int) -> tuple[FloatArray, ...]:
     """The training mean, and the training and calibration curves' distances from it."""
     train, calibration = (z[rows] for rows in random_split(len(z), train_share, seed))
     centre = _mean(train)
@@ -130,16 +121,15 @@ def _mean(z: FloatArray) -> FloatArray:
     return mean
 
 
-def _modulation(distances: FloatArray, modulation: Modulation, alpha: float) -> FloatArray:
+def _fit_modulation(distances: FloatArray, modulation: Modulation, alpha: float) -> FloatArray:
+    require_known("modulation", modulation, among=get_args(Modulation))
     if modulation == "constant":
         return np.ones(distances.shape[1])
     if modulation == "sd":
         scale = np.sqrt((distances**2).mean(axis=0))
-    elif modulation == "max":
+    else:
         norms = distances.max(axis=1)
         scale = distances[norms <= upper_quantile(norms, alpha)].max(axis=0)
-    else:
-        raise ValueError(f"modulation must be one of {get_args(Modulation)}, not {modulation!r}")
     return np.maximum(scale, FLOOR_SHARE * scale.max() or 1.0)
 
 
@@ -158,7 +148,9 @@ def _margins(scores: FloatArray, new: FloatArray) -> FloatArray:
     return margins
 
 
-def _pivot(margins: Callable[[FloatArray], FloatArray], seed: int) -> Callable[[FloatArray], float]:
+def _build_pivot(
+    margins: Callable[[FloatArray], FloatArray], seed: int
+) -> Callable[[FloatArray], float]:
     """The smoothed p-value of one test curve, from the margins by which others outscore it."""
 
     def pivot(curves: FloatArray) -> float:

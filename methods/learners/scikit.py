@@ -28,6 +28,13 @@ class ScikitProbabilities:
         return np.array(self.estimator.predict_proba(X)[:, 1], np.float64)
 
 
+class ScikitOutlierScores(ScikitModel):
+    def predict(self, X: FloatArray) -> FloatArray:
+        """Larger for more unusual points."""
+        typicality = getattr(self.estimator, "score_samples", None)
+        return -np.asarray((typicality or self.estimator.decision_function)(X), np.float64)
+
+
 @dataclass(frozen=True, repr=False)
 class _Adapter:
     """`settings` reads the same in every process; `opaque` tells apart what it cannot describe."""
@@ -60,7 +67,7 @@ class ScikitDetector(_Adapter, Learner):
     task = "outlier detector"
 
     def train(self, X: FloatArray, y: FloatArray, seed: int) -> Model:
-        return fit_clone(self.estimator, X, None, seed)
+        return ScikitOutlierScores(fit_clone(self.estimator, X, None, seed))
 
 
 class ScikitQuantiles(_Adapter, PerLevel):

@@ -4,7 +4,6 @@ The learner is fitted once, to the older part of the history. The rest is the fi
 """
 
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
@@ -21,8 +20,8 @@ from ..common.ranks import rank_guarantee
 from ..common.splitting import training_size
 from ..learners.base import LearnerLike, predict
 from ..learners.fitting import Regressor, fit
-from .adaptive import LevelRule, OnlineSets, online_sets
-from .levels import GAMMA, GAMMAS, HORIZON, MIXING, aci_guarantee, aci_levels, dtaci_levels
+from . import levels
+from .window import SLIDING, LevelRule, OnlineSets, predict_stream
 
 PATH_POINTS = 120
 
@@ -33,13 +32,13 @@ def fixed_level(
     shared_seed: int,
     learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
-    sliding: bool = True,
+    sliding: bool = SLIDING,
 ) -> PredictionSets:
     """`aci` with a step size of 0: split conformal prediction at every step."""
-    rule = partial(aci_levels, alpha=alpha, gamma=0.0)
+    rule = partial(levels.aci_levels, alpha=alpha, gamma=0.0)
     sets = _run(data, shared_seed, learner, train_share, sliding, rule)
     window = data.history - training_size(data.history, train_share)
-    return _answer(sets, alpha, rank_guarantee(window, alpha, upper=False))
+    return _build_answer(sets, alpha, rank_guarantee(window, alpha, upper=False))
 
 
 def aci(
@@ -48,13 +47,13 @@ def aci(
     shared_seed: int,
     learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
-    sliding: bool = True,
-    gamma: Positive = GAMMA,
+    sliding: bool = SLIDING,
+    gamma: Positive = levels.GAMMA,
 ) -> PredictionSets:
     """See `simstudy.methods.online.aci`."""
-    rule = partial(aci_levels, alpha=alpha, gamma=gamma)
+    rule = partial(levels.aci_levels, alpha=alpha, gamma=gamma)
     sets = _run(data, shared_seed, learner, train_share, sliding, rule)
-    return _answer(sets, alpha, aci_guarantee(alpha, gamma, len(sets.level)))
+    return _build_answer(sets, alpha, levels.aci_guarantee(alpha, gamma, len(sets.level)))
 
 
 def dtaci(
@@ -63,15 +62,15 @@ def dtaci(
     shared_seed: int,
     learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
-    sliding: bool = True,
-    gammas: tuple[Positive, ...] = GAMMAS,
-    eta: Positive | Literal["fixed", "adaptive"] = "fixed",
-    mixing: Probability = MIXING,
+    sliding: bool = SLIDING,
+    gammas: tuple[Positive, ...] = levels.GAMMAS,
+    eta: Positive | levels.EtaRule = levels.ETA,
+    mixing: Probability = levels.MIXING,
 ) -> PredictionSets:
     """See `simstudy.methods.online.dtaci`."""
-    rule = partial(dtaci_levels, alpha=alpha, gammas=gammas, eta=eta, mixing=mixing)
+    rule = partial(levels.dtaci_levels, alpha=alpha, gammas=gammas, eta=eta, mixing=mixing)
     sets = _run(data, shared_seed, learner, train_share, sliding, rule)
-    return _answer(sets, alpha, Guarantee(1 - alpha, exact=False, pivots="none"))
+    return _build_answer(sets, alpha, Guarantee(1 - alpha, exact=False, pivots="none"))
 
 
 def _run(
@@ -90,7 +89,7 @@ def _run(
     size = training_size(data.history, train_share)
     X_train, y_train, X, y = _cut(data.X, data.y, size)
     prediction = predict(fit(learner, X_train, y_train, seed, "stream"), X)
-    return online_sets(y, prediction, data.history - size, sliding, rule)
+    return predict_stream(y, prediction, data.history - size, sliding, rule)
 
 
 @shared
@@ -98,7 +97,7 @@ def _cut(X: FloatArray, y: FloatArray, size: int) -> tuple[FloatArray, ...]:
     return X[:size], y[:size], X[size:], y[size:]
 
 
-def _answer(sets: OnlineSets, alpha: float, guarantee: Guarantee) -> PredictionSets:
+def _build_answer(sets: OnlineSets, alpha: float, guarantee: Guarantee) -> PredictionSets:
     steps = len(sets.level)
     starts = np.arange(0, steps, -(-steps // PATH_POINTS))
     sizes = np.diff(starts, append=steps)
@@ -106,7 +105,7 @@ def _answer(sets: OnlineSets, alpha: float, guarantee: Guarantee) -> PredictionS
     def path(values: np.ndarray) -> Curve:
         return Curve(starts + sizes / 2, np.add.reduceat(values, starts, dtype=float), sizes)
 
-    span = min(HORIZON, steps)
+    span = min(levels.HORIZON, steps)
     misses = np.append(0, sets.miss.cumsum())
     local_error = (misses[span:] - misses[:-span]) / span - alpha
     extras: dict[str, float | Curve] = {

@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.contracts.guarantee import Guarantee
+from simstudy.errors import require_known
 from simstudy.numerics.arrays import FloatArray, as_level, as_vector
 from simstudy.numerics.compiled import compiled
+from simstudy.parameters import ALPHA
 
+EtaRule = Literal["fixed", "adaptive"]
+
+ETA: EtaRule = "fixed"
 GAMMA = 0.005
 GAMMAS = (0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064, 0.128)
 # The length of the stretches of time over which DtACI's defaults keep the regret small.
@@ -18,7 +23,7 @@ HORIZON = 500
 MIXING = 1 / (2 * HORIZON)
 
 
-def aci_levels(beta: ArrayLike, *, alpha: float, gamma: float = GAMMA) -> FloatArray:
+def aci_levels(beta: ArrayLike, *, alpha: float = ALPHA, gamma: float = GAMMA) -> FloatArray:
     """ACI's level at each step, given the largest level `beta` at which that step is covered.
 
     a_1 = alpha and a_(t+1) = a_t + gamma (alpha - miss_t), never clipped. A step size of 0 keeps
@@ -43,9 +48,9 @@ def aci_guarantee(alpha: float, gamma: float, steps: int) -> Guarantee:
 def dtaci_levels(
     beta: ArrayLike,
     *,
-    alpha: float,
+    alpha: float = ALPHA,
     gammas: Sequence[float] = GAMMAS,
-    eta: float | Literal["fixed", "adaptive"] = "fixed",
+    eta: float | EtaRule = ETA,
     mixing: float = MIXING,
 ) -> FloatArray:
     """DtACI's level at each step, given the largest level `beta` at which that step is covered.
@@ -62,11 +67,10 @@ def dtaci_levels(
     if not 0 <= mixing <= 1:
         raise ValueError(f"mixing must lie between 0 and 1, not {mixing!r}")
     complexity = math.log(2 * len(steps) * HORIZON) + 1
-    if eta in ("fixed", "adaptive"):
+    if isinstance(eta, str):
+        require_known("eta", eta, among=get_args(EtaRule))
         rate = math.sqrt(3 * complexity / HORIZON) / (alpha * (1 - alpha))
-    elif not isinstance(eta, str) and 0 < eta < math.inf:
-        rate = float(eta)
-    else:
+    elif not 0 < (rate := float(eta)) < math.inf:
         raise ValueError(f"eta must be a positive number, 'fixed' or 'adaptive', not {eta!r}")
     return _dtaci(_as_beta(beta), alpha, steps, rate, float(mixing), eta == "adaptive", complexity)
 

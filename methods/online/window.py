@@ -5,16 +5,34 @@ The window is a Fenwick tree of counts over the stream's distinct scores. Future
 place in the tree but a count of zero, so they affect nothing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from simstudy.contracts.sharing import shared
-from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 from simstudy.numerics.compiled import compiled
 
 # Levels are sums of decimals and often equal a p-value, which is a miss. Rounding must not hide it.
 TIE = 1e-11
+SLIDING = True
+
+LevelRule = Callable[[FloatArray], FloatArray]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class OnlineSets:
+    """For each step after the first window: its level, score threshold, closed set and miss.
+
+    The threshold is inf for the whole line, and -inf for the empty set.
+    """
+
+    level: FloatArray
+    threshold: FloatArray
+    lower: FloatArray
+    upper: FloatArray
+    miss: BoolArray
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -24,12 +42,21 @@ class RankedStream:
     beta: FloatArray
     distinct: FloatArray
     place: IntArray
-    window: int
-    sliding: bool
 
-    def thresholds(self, level: FloatArray) -> FloatArray:
-        """Q+ of each step's window at that step's level: inf below 1 / (m + 1), -inf from 1 on."""
-        return _thresholds(level, self.distinct, self.place, self.window, self.sliding)
+
+def predict_stream(
+    y: FloatArray, prediction: FloatArray | None, window: int, sliding: bool, rule: LevelRule
+) -> OnlineSets:
+    """The sets at the levels that `rule` chooses from the stream's p-values."""
+    window, sliding = int(window), bool(sliding)
+    ranked = rank_stream(y, prediction, window, sliding)
+    level = rule(ranked.beta)
+    threshold = _find_thresholds(level, ranked.distinct, ranked.place, window, sliding)
+    if prediction is None:
+        lower, upper = np.where(threshold == -np.inf, np.inf, -np.inf), threshold
+    else:
+        lower, upper = prediction[window:] - threshold, prediction[window:] + threshold
+    return OnlineSets(level, threshold, lower, upper, level > ranked.beta)
 
 
 @shared
@@ -44,7 +71,7 @@ def rank_stream(
         raise ValueError("an outcome or a prediction of the stream is not finite")
     distinct, place = np.unique(scores, return_inverse=True)
     holding = _count_holding(np.array(y), centre, two_sided, distinct, place, window, sliding)
-    return RankedStream((1 + holding) / (window + 1) - TIE, distinct, place, window, sliding)
+    return RankedStream((1 + holding) / (window + 1) - TIE, distinct, place)
 
 
 @compiled
@@ -78,9 +105,10 @@ def _count_holding(
 
 
 @compiled
-def _thresholds(
+def _find_thresholds(
     level: FloatArray, distinct: FloatArray, place: IntArray, window: int, sliding: bool
 ) -> FloatArray:
+    """Q+ of each step's window at that step's level: inf below 1 / (m + 1), -inf from 1 on."""
     tree = np.zeros(len(distinct) + 1, np.intp)
     for t in range(window):
         _add(tree, place[t], 1)

@@ -14,10 +14,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
+from simstudy.errors import require_known
 from simstudy.numerics.arrays import FloatArray, as_level, as_vector
 
 Adjustment = Literal["simes", "dkwm", "asymptotic", "monte_carlo"]
 
+DELTA = 0.05
 # The part of delta that the Monte Carlo adjustment spends on its Simes half.
 SIMES_SHARE = 0.9
 
@@ -31,8 +33,7 @@ def uniform_bounds(n: int, *, delta: float, adjustment: Adjustment) -> FloatArra
     monte_carlo  the smaller of Simes at 0.9 delta and the asymptotic shape, with the least c for
                  which the chance is 1 - delta. That chance is computed here and not simulated.
     """
-    if adjustment not in get_args(Adjustment):
-        raise ValueError(f"adjustment must be one of {get_args(Adjustment)}, not {adjustment!r}")
+    require_known("adjustment", adjustment, among=get_args(Adjustment))
     return _cached_bounds(_as_size(n), as_level(delta, "delta"), adjustment)
 
 

@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.numerics.arrays import BoolArray, FloatArray, as_level, as_vector
+from simstudy.parameters import ALPHA
 
 # Conformal p-values are fractions and often equal their critical value, which is a rejection.
 _ROUNDING = 1 + 1e-14
 
 
-def benjamini_hochberg(p: ArrayLike, *, alpha: float) -> BoolArray:
+def benjamini_hochberg(p: ArrayLike, *, alpha: float = ALPHA) -> BoolArray:
     """Reject the j smallest of M p-values, j being the largest with p_(j) <= alpha j / M.
 
     The false discovery rate is at most alpha times the share of nulls if the p-values are
@@ -19,7 +20,7 @@ def benjamini_hochberg(p: ArrayLike, *, alpha: float) -> BoolArray:
     return _step_up(_as_p_values(p), as_level(alpha))
 
 
-def storey(p: ArrayLike, *, alpha: float) -> BoolArray:
+def storey(p: ArrayLike, *, alpha: float = ALPHA) -> BoolArray:
     """Benjamini-Hochberg at alpha / `null_share(p)`, which gains power when outliers are many.
 
     The false discovery rate is at most alpha for independent p-values and for conformal ones

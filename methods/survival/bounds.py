@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,21 +10,20 @@ from numpy.typing import ArrayLike
 from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Censored, Prediction
 from simstudy.contracts.draw import Target
-from simstudy.contracts.sharing import shared
-from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.contracts.sharing import count, shared
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
 from ..common.calibration import CalibratedSets, calibrate_split, calibrate_weighted
 from ..common.scores import Band, OneSided
 from ..common.splitting import Split, random_split
-from ..common.weights import SelectionOdds, estimated_selection, ignored_selection, known_selection
+from ..common.weights import SelectionModel, SelectionOdds, Weighting
 from ..learners.base import LearnerLike
+from ..learners.fitting import fit_quantiles
 from .lognormal import LogNormalSurvival
-from .quantiles import fit_capped_quantile, followed_rows
 
 # P(C >= c0 | x), as a function of X and c0.
 FollowUp = Callable[[FloatArray, float], ArrayLike]
-# For a given c0, how the rows with C >= c0 were selected.
-CensoringModel = Callable[[float], SelectionOdds]
+Quantile = Callable[[FloatArray, float], FloatArray]
 
 SURVIVAL_LEARNER = LogNormalSurvival()
 CANDIDATE_LEVELS = np.arange(1, 10) / 10
@@ -36,29 +36,33 @@ class SurvivalBounds(PredictionSets):
     c0: float = np.inf
 
 
-def known_censoring(follow_up: FollowUp) -> CensoringModel:
-    return lambda c0: known_selection(lambda X: follow_up(X, c0), "follow_up")
+def model_follow_up(
+    weighting: Weighting, known: FollowUp | None, classifier: LearnerLike
+) -> SelectionModel:
+    name = "follow_up" if weighting == "known" else "censoring"
+    return SelectionModel(name, weighting, known, classifier)
 
 
-def ignored_censoring(c0: float) -> SelectionOdds:
-    return ignored_selection()
+class SurvivalFit(Protocol):
+    def quantile(self, X: FloatArray, level: float) -> FloatArray:
+        """The quantile of T at each row, which may be infinite."""
 
 
-def estimated_censoring(
-    classifier: LearnerLike, data: Censored, train: IntArray, seed: int
-) -> CensoringModel:
-    def selection(c0: float) -> SelectionOdds:
-        X, followed = _follow_up_labels(data.X, data.censoring, train, c0)
-        return estimated_selection(classifier, X, followed, seed, "censoring")
+@runtime_checkable
+class SurvivalLearner(Protocol):
+    """A hashable model of censored times, such as `LogNormalSurvival`."""
 
-    return selection
+    def fit_censored(self, X: FloatArray, time: FloatArray, event: BoolArray) -> SurvivalFit: ...
 
 
-@shared
-def _follow_up_labels(
-    X: FloatArray, censoring: FloatArray, rows: IntArray, c0: float
-) -> tuple[FloatArray, FloatArray]:
-    return X.take(rows, 0), (censoring[rows] >= c0).astype(np.float64)
+@dataclass(frozen=True, slots=True)
+class TrueQuantile:
+    """In place of a learner: the quantile of T as a function of X and the level."""
+
+    quantile: Quantile
+
+
+TimeLearner = SurvivalLearner | TrueQuantile | LearnerLike
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -67,14 +71,16 @@ class SurvivalCalibration:
 
     data: Censored
     alpha: float
-    learner: LearnerLike
-    censoring: CensoringModel
+    learner: TimeLearner
+    follow_up: SelectionModel
     seed: int
 
-    def bounds(self, split: Split, c0: ArrayLike | None) -> SurvivalBounds:
+    def bound(self, split: Split, c0: ArrayLike | None) -> SurvivalBounds:
         """At the test points, with `c0` fixed, or chosen on the training rows from candidates."""
-        chosen = self._choose(split.train, c0)
-        sets = self._calibrated(split, chosen, self.censoring(chosen), self.data.X_test)
+        chosen = self._choose_c0(split.train, c0)
+        sets = self._calibrate(
+            split, chosen, self._fit_follow_up(split.train, chosen), self.data.X_test
+        )
         lower, pivot = sets.lower.clip(0, chosen), sets.pivot
         return SurvivalBounds(
             lower,
@@ -84,50 +90,101 @@ class SurvivalCalibration:
             c0=chosen,
             target="survival_time",
             guarantee=sets.guarantee,
-            extras={**_bound_measures(lower), "c0": chosen, **(sets.extras or {})},
+            extras={**_measure(lower), "c0": chosen, **(sets.extras or {})},
         )
 
-    def _calibrated(
+    def _fit_follow_up(self, train: IntArray, c0: float) -> SelectionOdds:
+        followed = _is_followed(self.data.censoring, c0)
+        return self.follow_up.fit(self.data.X, followed, train, self.seed, c0)
+
+    def _calibrate(
         self, split: Split, c0: float, selection: SelectionOdds, X_new: FloatArray
     ) -> CalibratedSets:
         data = self.data
-        quantile = fit_capped_quantile(self.learner, data, split.train, c0, self.alpha, self.seed)
-        X, capped = followed_rows(data.X, data.time, data.censoring, split.calibration, c0)
+        quantile = _fit_capped_quantile(self.learner, data, split.train, c0, self.alpha, self.seed)
+        X, capped = _take_followed(data.X, data.time, data.censoring, split.calibration, c0)
         weights = selection.weights(X, X_new, everyone=True)
         band = Band(quantile(X_new), np.full(len(X_new), np.inf))
         return calibrate_weighted(quantile(X) - capped, band, weights, self.alpha, self.seed)
 
-    def _choose(self, train: IntArray, c0: ArrayLike | None) -> float:
+    def _choose_c0(self, train: IntArray, c0: ArrayLike | None) -> float:
         """The candidate with the largest mean bound in a rehearsal on the training rows alone."""
         if c0 is None:
             c0 = np.quantile(self.data.censoring[train], CANDIDATE_LEVELS, method="lower")
         candidates = np.unique(np.asarray(c0, np.float64))
         if len(candidates) == 1 or len(train) == 1:
             return float(candidates[0])
-        rehearsal, X = _rehearsal(self.data.X, train, self.seed)
-        mean_bounds = [self._mean_bound(rehearsal, c, X) for c in candidates.tolist()]
+        mean_bounds = [self._mean_bound(train, c) for c in candidates.tolist()]
         return float(candidates[np.argmax(mean_bounds)])
 
-    def _mean_bound(self, rehearsal: Split, c0: float, X: FloatArray) -> float:
+    def _mean_bound(self, train: IntArray, c0: float) -> float:
         """-inf for a candidate that cannot be used. If none can, the final fit says why."""
+        rehearsal, X = _halve(self.data.X, train, self.seed)
         if c0 > self.data.censoring[rehearsal.train].max():
             return -np.inf
         try:
-            selection = self.censoring(c0)
+            selection = self._fit_follow_up(train, c0)
         except ValueError:
             # The few rows beyond an extreme candidate are easily separated from the rest.
             return -np.inf
-        return self._calibrated(rehearsal, c0, selection, X).lower.clip(0, c0).mean()
+        return self._calibrate(rehearsal, c0, selection, X).lower.clip(0, c0).mean()
 
 
 @shared
-def _rehearsal(X: FloatArray, train: IntArray, seed: int) -> tuple[Split, FloatArray]:
+def _halve(X: FloatArray, train: IntArray, seed: int) -> tuple[Split, FloatArray]:
     """Halves of the training rows, and the second half's X, at which bounds are compared."""
     first, second = random_split(len(train), 0.5, seed, "c0")
     return Split(train[first], train[second]), X.take(train[second], 0)
 
 
-def naive_bounds(
+def _fit_capped_quantile(
+    learner: TimeLearner, data: Censored, rows: IntArray, c0: float, level: float, seed: int
+) -> Callable[[FloatArray], FloatArray]:
+    """A function from points to their quantile of min(T, c0), learnt from `rows`.
+
+    A survival model uses every row. An ordinary quantile regressor gets those with C >= c0, in
+    which min(T, c0) is seen and has the right law given x.
+    """
+    if isinstance(learner, TrueQuantile):
+        quantile = learner.quantile
+    elif isinstance(learner, SurvivalLearner):
+        quantile = _fit_censored(learner, data.X, data.time, data.censoring, rows).quantile
+    else:
+        X, capped = _take_followed(data.X, data.time, data.censoring, rows, c0)
+        if len(X) == 0:
+            raise ValueError(f"no training row has a censoring time of at least c0 = {c0}")
+        fitted = fit_quantiles(learner, X, capped, (level,), seed, "survival")
+        return lambda points: np.minimum(fitted(points)[0], c0)
+    return lambda points: np.minimum(quantile(points, level), c0)
+
+
+@shared
+def _take_followed(
+    X: FloatArray, time: FloatArray, censoring: FloatArray, rows: IntArray, c0: float
+) -> tuple[FloatArray, FloatArray]:
+    """X and min(T, c0) for those of `rows` that have C >= c0."""
+    kept = rows[censoring[rows] >= c0]
+    return X.take(kept, 0), np.minimum(time[kept], c0)
+
+
+@shared
+def _fit_censored(
+    learner: SurvivalLearner,
+    X: FloatArray,
+    time: FloatArray,
+    censoring: FloatArray,
+    rows: IntArray,
+) -> SurvivalFit:
+    count("fits")
+    return learner.fit_censored(X.take(rows, 0), time[rows], time[rows] < censoring[rows])
+
+
+@shared
+def _is_followed(censoring: FloatArray, c0: float) -> BoolArray:
+    return censoring >= c0
+
+
+def bound_naively(
     data: Censored, alpha: float, learner: LearnerLike, split: Split, seed: int
 ) -> SurvivalBounds:
     """One-sided CQR on the observed time, which bounds T because T is never less."""
@@ -140,9 +197,9 @@ def naive_bounds(
         other_targets={"observed_time_coverage": "observed_time"},
         target="survival_time",
         guarantee=sets.guarantee,
-        extras=_bound_measures(lower),
+        extras=_measure(lower),
     )
 
 
-def _bound_measures(lower: FloatArray) -> dict[str, float]:
+def _measure(lower: FloatArray) -> dict[str, float]:
     return {"mean_bound": lower.mean(), "trivial_share": np.mean(lower == 0)}

@@ -1,6 +1,6 @@
 """The survival methods of the registry."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from annotated_types import MinLen
 
@@ -9,19 +9,19 @@ from simstudy.parameters import Positive, Proportion
 
 from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..common.splitting import random_split
-from ..learners.base import LearnerLike
+from ..common.weights import Weighting
 from ..learners.fitting import Classifier, QuantileRegressor
 from .bounds import (
     SURVIVAL_LEARNER,
     FollowUp,
+    Quantile,
     SurvivalBounds,
     SurvivalCalibration,
-    estimated_censoring,
-    ignored_censoring,
-    known_censoring,
-    naive_bounds,
+    TimeLearner,
+    TrueQuantile,
+    bound_naively,
+    model_follow_up,
 )
-from .quantiles import Quantile, TrueQuantile
 
 Cap = Positive | Annotated[list[Positive], MinLen(1)] | None
 
@@ -32,23 +32,16 @@ def conformal_survival(
     shared_seed: int,
     known_follow_up: FollowUp | None = None,
     c0: Cap = None,
-    censoring_weights: Literal["known", "estimated", "ignored"] = "known",
-    survival_learner: LearnerLike = SURVIVAL_LEARNER,
+    censoring_weights: Weighting = "known",
+    survival_learner: TimeLearner = SURVIVAL_LEARNER,
     censoring_learner: Classifier = WEIGHT_LEARNER,
     train_share: Proportion = TRAIN_SHARE,
 ) -> SurvivalBounds:
     """See `survival_bounds`."""
     split = random_split(len(data.X), train_share, shared_seed)
-    if censoring_weights == "estimated":
-        censoring = estimated_censoring(censoring_learner, data, split.train, shared_seed)
-    elif censoring_weights == "ignored":
-        censoring = ignored_censoring
-    elif known_follow_up is None:
-        raise ValueError("the scenario gives no follow_up; use censoring_weights=estimated")
-    else:
-        censoring = known_censoring(known_follow_up)
-    calibration = SurvivalCalibration(data, alpha, survival_learner, censoring, shared_seed)
-    return calibration.bounds(split, c0)
+    follow_up = model_follow_up(censoring_weights, known_follow_up, censoring_learner)
+    calibration = SurvivalCalibration(data, alpha, survival_learner, follow_up, shared_seed)
+    return calibration.bound(split, c0)
 
 
 def conformal_survival_oracle(
@@ -81,4 +74,4 @@ def survival_naive(
 ) -> SurvivalBounds:
     """See `naive_survival_bounds`."""
     split = random_split(len(data.X), train_share, shared_seed)
-    return naive_bounds(data, alpha, quantile_learner, split, shared_seed)
+    return bound_naively(data, alpha, quantile_learner, split, shared_seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -12,28 +13,10 @@ from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 from ..common.calibration import CalibratedSets, calibrate_weighted
 from ..common.scores import Band, Score
 from ..common.splitting import Split, take_parts
-from ..common.weights import SelectionOdds, Weights, estimated_selection
-from ..learners.base import LearnerLike
+from ..common.weights import SelectionModel, Weights
 
 ARMS: tuple[Population, Population] = ("controls", "treated")
-
-# From the training rows to how the treated were selected.
-PropensityModel = Callable[[IntArray], SelectionOdds]
-
-
-def estimated_propensity(
-    classifier: LearnerLike, data: Observational, seed: int
-) -> PropensityModel:
-    return lambda train: estimated_selection(
-        classifier, *_assignments(data.X, data.treated, train), seed, "propensity"
-    )
-
-
-@shared
-def _assignments(
-    X: FloatArray, treated: BoolArray, rows: IntArray
-) -> tuple[FloatArray, FloatArray]:
-    return X.take(rows, 0), treated[rows].astype(np.float64)
+ARM: Literal[0, 1] = 1
 
 
 @shared
@@ -47,10 +30,10 @@ class Counterfactuals:
 
     data: Observational
     scores: tuple[Score, Score]
-    propensity: PropensityModel
+    propensity: SelectionModel
     seed: int
 
-    def sets(
+    def predict(
         self, split: Split, arm: int, population: Population, X_new: FloatArray, alpha: float
     ) -> CalibratedSets:
         """Sets for Y(arm) at points that are drawn from `population`."""
@@ -67,14 +50,14 @@ class Counterfactuals:
         if population == ARMS[arm]:
             weights = Weights(np.ones(len(calibration)), np.ones(len(X_new)))
         else:
-            treated = self.propensity(split.train)
+            treated = self.propensity.fit(self.data.X, self.data.treated, split.train, self.seed)
             selection = treated if arm == 1 else treated.complement()
             weights = selection.weights(*at, everyone=population == "everyone")
         scores = band.scores(parts.y_calibration)
         return calibrate_weighted(scores, new_band, weights, alpha, self.seed)
 
-    def at_test_points(self, split: Split, arm: int, alpha: float) -> CalibratedSets:
-        sets = self.sets(split, arm, self.data.population, self.data.X_test, alpha)
+    def predict_test_points(self, split: Split, arm: int, alpha: float) -> CalibratedSets:
+        sets = self.predict(split, arm, self.data.population, self.data.X_test, alpha)
         return replace(sets, target=f"y{arm}")
 
 

@@ -21,11 +21,12 @@ from .counterfactuals import ARMS, Counterfactuals, rows_in_arm
 
 Construction = Literal["naive", "nested_inexact", "nested_exact"]
 
+CONSTRUCTION: Construction = "nested_exact"
 # The nested methods fit this quantile of the lower ends, and its mirror image of the upper ends.
 END_LEVEL = 0.4
 
 
-def given_outcome(
+def predict_seen(
     model: Counterfactuals, split: Split, X: FloatArray, seen: SeenOutcomes, alpha: float
 ) -> PredictionSets:
     """For units at X with one outcome seen: that outcome against an interval for the other."""
@@ -35,14 +36,16 @@ def given_outcome(
         units = seen.treated == arm
         if not units.any():
             continue
-        missing = model.sets(split, 1 - arm, population, X, alpha)
+        missing = model.predict(split, 1 - arm, population, X, alpha)
         low, high, y = missing.lower[units], missing.upper[units], seen.y[units]
         lower[units], upper[units] = (y - high, y - low) if arm == 1 else (low - y, high - y)
         used.append(missing)
-    return PredictionSets(lower, upper, target="seen_effect", guarantee=_guarantee(alpha, *used))
+    return PredictionSets(
+        lower, upper, target="seen_effect", guarantee=_combine_guarantees(alpha, *used)
+    )
 
 
-def unseen(
+def predict_unseen(
     construction: Construction,
     model: Counterfactuals,
     learner: LearnerLike,
@@ -51,40 +54,42 @@ def unseen(
 ) -> PredictionSets:
     """For test units with neither outcome seen. `learner` fits the nested methods' ends."""
     if construction == "naive":
-        return _naive(model, random_split(len(model.data.X), train_share, model.seed), alpha)
-    nested = _nested_exact if construction == "nested_exact" else _nested_inexact
+        return _subtract_arms(
+            model, random_split(len(model.data.X), train_share, model.seed), alpha
+        )
+    nested = _calibrate_ends if construction == "nested_exact" else _regress_ends
     return nested(model, learner, train_share, alpha)
 
 
-def _naive(model: Counterfactuals, split: Split, alpha: float) -> PredictionSets:
+def _subtract_arms(model: Counterfactuals, split: Split, alpha: float) -> PredictionSets:
     """All differences between an interval for Y(1) and one for Y(0), each at alpha / 2."""
-    y0, y1 = (model.at_test_points(split, arm, alpha / 2) for arm in (0, 1))
+    y0, y1 = (model.predict_test_points(split, arm, alpha / 2) for arm in (0, 1))
     return PredictionSets(
         y1.lower - y0.upper,
         y1.upper - y0.lower,
         target="effect",
-        guarantee=_guarantee(alpha, y0, y1),
+        guarantee=_combine_guarantees(alpha, y0, y1),
     )
 
 
-def _nested_inexact(
+def _regress_ends(
     model: Counterfactuals, learner: LearnerLike, train_share: float, alpha: float
 ) -> PredictionSets:
     """Regress the ends of the second fold's intervals on x. Nothing is guaranteed."""
-    X, first = _first_stage(model, train_share, alpha)
+    X, first = _predict_second_fold(model, train_share, alpha)
     # An upper end is a lower end of minus the effect.
     lower, negated_upper = (
-        _lower_end(learner, X, ends, model.data.X_test, model.seed)
+        _predict_lower_end(learner, X, ends, model.data.X_test, model.seed)
         for ends in (first.lower, -first.upper)
     )
     return PredictionSets(lower, -negated_upper, target="effect")
 
 
-def _nested_exact(
+def _calibrate_ends(
     model: Counterfactuals, learner: LearnerLike, train_share: float, alpha: float
 ) -> PredictionSets:
     """Widen fitted ends until they hold a new unit's whole interval, spending alpha / 2 on each."""
-    X, first = _first_stage(model, train_share, alpha / 2)
+    X, first = _predict_second_fold(model, train_share, alpha / 2)
     train, calibration = random_split(len(X), train_share, model.seed, "second stage")
     lower, negated_upper = (
         _fit_lower_end(learner, X[train], ends[train], model.seed)
@@ -96,32 +101,32 @@ def _nested_exact(
     )
     band = Band(lower(model.data.X_test), -negated_upper(model.data.X_test))
     ends = band.widened(upper_quantile(scores, alpha / 2))
-    return PredictionSets(*ends, target="effect", guarantee=_guarantee(alpha, first))
+    return PredictionSets(*ends, target="effect", guarantee=_combine_guarantees(alpha, first))
 
 
-def _first_stage(
+def _predict_second_fold(
     model: Counterfactuals, train_share: float, alpha: float
 ) -> tuple[FloatArray, PredictionSets]:
     """X and effect intervals of the second fold's units, from a fit to the first fold."""
     data = model.data
-    split, second = _folds(len(data.X), train_share, model.seed)
+    split, second = _split_folds(len(data.X), train_share, model.seed)
     if data.population != "everyone":
         second = rows_in_arm(data.treated, second, ARMS.index(data.population))
     if len(second) == 0:
         raise ValueError(f"the second fold has no unit of the population '{data.population}'")
-    X, seen = _units(data.X, data.treated, data.y, second)
-    return X, given_outcome(model, split, X, seen, alpha)
+    X, seen = _take_units(data.X, data.treated, data.y, second)
+    return X, predict_seen(model, split, X, seen, alpha)
 
 
 @shared
-def _folds(n: int, train_share: float, seed: int) -> tuple[Split, IntArray]:
+def _split_folds(n: int, train_share: float, seed: int) -> tuple[Split, IntArray]:
     first, second = random_split(n, 0.5, seed, "folds")
     train, calibration = random_split(len(first), train_share, seed, "first stage")
     return Split(first[train], first[calibration]), second
 
 
 @shared
-def _units(
+def _take_units(
     X: FloatArray, treated: BoolArray, y: FloatArray, rows: IntArray
 ) -> tuple[FloatArray, SeenOutcomes]:
     return X.take(rows, 0), SeenOutcomes(treated[rows], y[rows])
@@ -139,7 +144,7 @@ def _fit_lower_end(
     return lambda points: fitted(points)[0]
 
 
-def _lower_end(
+def _predict_lower_end(
     learner: LearnerLike, X: FloatArray, ends: FloatArray, X_test: FloatArray, seed: int
 ) -> FloatArray:
     """The fitted quantile, which is -inf where it falls among the infinite ends."""
@@ -150,6 +155,6 @@ def _lower_end(
     return np.where(fitted < ends.min(where=finite, initial=np.inf), -np.inf, fitted)
 
 
-def _guarantee(alpha: float, *parts: PredictionSets) -> Guarantee:
+def _combine_guarantees(alpha: float, *parts: PredictionSets) -> Guarantee:
     exact = all(part.guarantee is not None and part.guarantee.exact for part in parts)
     return weighted_guarantee(alpha, exact)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import simstudy
 from simstudy.contracts.data import Curves
 from simstudy.methods.common.splitting import random_split
-from simstudy.methods.functional import bands, l2_full_band, l2_split_band, sup_norm_band
+from simstudy.methods.functional import entries, l2_full_band, l2_split_band, sup_norm_band
 
 GRID = np.array([0.0, 0.1, 0.4, 0.5, 1.0])
 WEIGHTS = np.array([0.1, 0.2, 0.2, 0.3, 0.5]) / 1.3
@@ -55,7 +55,7 @@ def test_the_split_set_follows_its_definition():
     z, new = sample(0, 41)
     train, calibration = (z[rows] for rows in random_split(41, 0.5, 7))
     quantile = q_plus((calibration - train.mean(axis=0)) ** 2 @ WEIGHTS)
-    band = bands.l2_split(Curves(z, GRID), 0.25, 7)
+    band = entries.l2_split(Curves(z, GRID), 0.25, 7)
     assert_array_equal(band.contains(new), (new - train.mean(axis=0)) ** 2 @ WEIGHTS <= quantile)
     assert_allclose(band.upper, train.mean(axis=0) + np.sqrt(quantile / WEIGHTS))
 
@@ -69,7 +69,7 @@ def test_sup_norm_bands_follow_their_definition(modulation):
     typical = [abs(c - centre) for c, v in zip(train, norms, strict=True) if v <= q_plus(norms)]
     scale = {"constant": 1, "sd": train.std(axis=0), "max": np.max(typical, axis=0)}[modulation]
     half = scale * q_plus([max(abs(curve - centre) / scale) for curve in calibration])
-    band = bands.sup_norm(Curves(z, GRID), 0.25, 7, modulation)
+    band = entries.sup_norm(Curves(z, GRID), 0.25, 7, modulation)
     assert_allclose([band.lower, band.upper], [centre - half, centre + half])
 
 
@@ -105,7 +105,7 @@ def test_curves_that_tie_with_the_quantile_are_covered(function, points):
     [
         (lambda: sup_norm_band([[1, np.nan]], alpha=0.1), r"z\[0, 1\] is nan"),
         (lambda: sup_norm_band([1, 2, 3], alpha=0.1), "one curve per row"),
-        (lambda: sup_norm_band(np.eye(3), alpha=0.1, modulation="iqr"), "modulation must"),
+        (lambda: sup_norm_band(np.eye(3), alpha=0.1, modulation="iqr"), "unknown modulation"),
         (lambda: l2_split_band(np.eye(3), alpha=0.1, grid=[0, 1, 1]), "strictly increasing"),
         (lambda: l2_split_band(np.eye(3), alpha=0.1, grid=[0, 1]), "grid has 2 values"),
         (lambda: l2_full_band([[1, 2]], alpha=0.1), "at least 2 curves"),

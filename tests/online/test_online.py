@@ -126,7 +126,7 @@ def test_degenerate_streams(function):
         (lambda: aci([1, 2], alpha=1.5, window=1), "alpha must"),
         (lambda: aci([1, 2], alpha=0.1, window=1, gamma=-1), "gamma must"),
         (lambda: dtaci([1, 2], alpha=0.1, window=1, gammas=[]), "gammas must"),
-        (lambda: dtaci([1, 2], alpha=0.1, window=1, eta="fast"), "eta must"),
+        (lambda: dtaci([1, 2], alpha=0.1, window=1, eta="fast"), "unknown eta"),
         (lambda: dtaci([1, 2], alpha=0.1, window=1, mixing=2), "mixing must"),
         (lambda: aci_levels([0.5, 3], alpha=0.1), "beta must"),
         (lambda: entries.aci(Stream(np.ones((9, 1)), np.ones(9), 1), 0.1, 0), "history"),

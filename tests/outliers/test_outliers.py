@@ -3,7 +3,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
@@ -20,8 +20,7 @@ from simstudy.methods.outliers import (
     storey,
     uniform_bounds,
 )
-from simstudy.methods.outliers.conformal import conditional
-from simstudy.methods.outliers.detectors import as_detector, outlier_scores
+from simstudy.methods.outliers.entries import conditional
 from simstudy.scenarios.unlabelled import outlier_mixture
 
 ADJUSTMENTS = ["simes", "dkwm", "asymptotic", "monte_carlo"]
@@ -103,15 +102,6 @@ def test_any_one_class_model_finds_distant_points(learner):
     assert_array_equal(outlier_p_values(*frames, learner=learner, rng=1), p)
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-8, 0), (1e8, 0), (1, 1e4)])
-def test_fast_svm_scores_are_those_of_scikit_learn(scale, offset):
-    rng = np.random.default_rng(0)
-    train, points = (rng.normal(size=(size, 4)) * scale + offset for size in (300, 1500))
-    svm = OneClassSVM(gamma=0.3 / scale**2)
-    scores = outlier_scores(as_detector(svm), train, points, 0)
-    assert_allclose(-scores, svm.fit(train).score_samples(points), rtol=1e-6)
-
-
 def test_equal_rows_tie_whatever_the_rounding():
     class ByPosition(GaussianMixture):
         def score_samples(self, X):
@@ -141,7 +131,7 @@ def test_no_calibration_points_give_p_values_of_one():
     [
         (lambda: conformal_p_values([1, np.nan], [1]), r"calibration_scores\[1\] is nan"),
         (lambda: conformal_p_values([1, 2], [1], adjustment="asymptotic"), "at least 3"),
-        (lambda: conformal_p_values([1, 2], [1], adjustment="sims"), "adjustment must"),
+        (lambda: conformal_p_values([1, 2], [1], adjustment="sims"), "unknown adjustment"),
         (lambda: conformal_p_values([1, 2], [1], adjustment="dkwm", delta=0), "delta must"),
         (lambda: conformal_p_values([], [1], adjustment="simes"), "at least 1"),
         (lambda: benjamini_hochberg([0.1, 1.1], alpha=0.1), "p must lie"),

@@ -264,9 +264,9 @@ class TestDegenerateInput:
 
 
 def test_unknown_choices_are_refused():
-    with pytest.raises(ValueError, match="arm must be one of"):
+    with pytest.raises(ValueError, match="unknown arm"):
         counterfactual_intervals(*sample(0), arm=2)
-    with pytest.raises(ValueError, match="population must be one of"):
+    with pytest.raises(ValueError, match="unknown population"):
         counterfactual_intervals(*sample(0), population="ATT")
-    with pytest.raises(ValueError, match="construction must be one of"):
+    with pytest.raises(ValueError, match="unknown construction"):
         effect_intervals(*sample(0), construction="nested")

@@ -1,6 +1,6 @@
 """Counterfactual and effect intervals for one data set."""
 
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.random import Generator
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Observational, Population, SeenOutcomes
+from simstudy.errors import require_known
 from simstudy.numerics.arrays import BoolArray, as_level, as_vector
 from simstudy.parameters import ALPHA
 
@@ -15,10 +16,10 @@ from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..common.inputs import check_data, choose_split
 from ..common.scores import Quantiles
 from ..common.splitting import draw_seed
-from ..common.weights import Probabilities, known_selection
+from ..common.weights import Probabilities, SelectionModel, Weighting
 from ..learners.base import LearnerLike
 from . import effects
-from .counterfactuals import Counterfactuals, estimated_propensity
+from .counterfactuals import ARM, Counterfactuals
 
 
 def counterfactual_intervals(
@@ -28,7 +29,7 @@ def counterfactual_intervals(
     X_test: ArrayLike,
     *,
     alpha: float = ALPHA,
-    arm: int = 1,
+    arm: int = ARM,
     population: Population = "everyone",
     propensity: Probabilities | float | None = None,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
@@ -52,11 +53,11 @@ def counterfactual_intervals(
 
     Source: Lei and Candes (2021).
     """
-    _check_choice(arm, "arm", (0, 1))
-    data = _checked(X, treated, y, X_test, population)
-    model = _model(data, propensity, quantile_learner, propensity_learner, rng)
+    require_known("arm", arm, among=(0, 1))
+    data = _check_units(X, treated, y, X_test, population)
+    model = _build_model(data, propensity, quantile_learner, propensity_learner, rng)
     split = choose_split(len(data.X), train, calibration, train_share, model.seed)
-    return model.at_test_points(split, int(arm), as_level(alpha))
+    return model.predict_test_points(split, int(arm), as_level(alpha))
 
 
 def seen_effect_intervals(
@@ -84,14 +85,14 @@ def seen_effect_intervals(
 
     Source: Lei and Candes (2021).
     """
-    data = _checked(X, treated, y, X_test, "everyone")
+    data = _check_units(X, treated, y, X_test, "everyone")
     size = len(data.X_test)
     seen = SeenOutcomes(
         _as_arms(treated_test, "treated_test", size), as_vector(y_test, "y_test", length=size)
     )
-    model = _model(data, propensity, quantile_learner, propensity_learner, rng)
+    model = _build_model(data, propensity, quantile_learner, propensity_learner, rng)
     split = choose_split(len(data.X), train, calibration, train_share, model.seed)
-    return effects.given_outcome(model, split, data.X_test, seen, as_level(alpha))
+    return effects.predict_seen(model, split, data.X_test, seen, as_level(alpha))
 
 
 def effect_intervals(
@@ -101,7 +102,7 @@ def effect_intervals(
     X_test: ArrayLike,
     *,
     alpha: float = ALPHA,
-    construction: effects.Construction = "nested_exact",
+    construction: effects.Construction = effects.CONSTRUCTION,
     population: Population = "everyone",
     propensity: Probabilities | float | None = None,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
@@ -122,41 +123,37 @@ def effect_intervals(
 
     Source: Lei and Candes (2021).
     """
-    _check_choice(construction, "construction", get_args(effects.Construction))
-    data = _checked(X, treated, y, X_test, population)
-    model = _model(data, propensity, quantile_learner, propensity_learner, rng)
+    require_known("construction", construction, among=get_args(effects.Construction))
+    data = _check_units(X, treated, y, X_test, population)
+    model = _build_model(data, propensity, quantile_learner, propensity_learner, rng)
     share = as_level(train_share, "train_share")
-    return effects.unseen(construction, model, quantile_learner, share, as_level(alpha))
+    return effects.predict_unseen(construction, model, quantile_learner, share, as_level(alpha))
 
 
-def _checked(
+def _check_units(
     X: ArrayLike, treated: ArrayLike, y: ArrayLike, X_test: ArrayLike, population: Population
 ) -> Observational:
-    _check_choice(population, "population", get_args(Population))
+    require_known("population", population, among=get_args(Population))
     rows = check_data(X, y, X_test)
     arms = _as_arms(treated, "treated", len(rows.X))
     return Observational(rows.X, arms, rows.y, rows.X_test, population)
 
 
-def _model(
+def _build_model(
     data: Observational,
     propensity: Probabilities | float | None,
     quantile_learner: LearnerLike,
     propensity_learner: LearnerLike,
     rng: Generator | int | None,
 ) -> Counterfactuals:
-    seed, scores = draw_seed(rng), (Quantiles(quantile_learner),) * 2
-    if propensity is None:
-        estimated = estimated_propensity(propensity_learner, data, seed)
-        return Counterfactuals(data, scores, estimated, seed)
-    if callable(propensity):
-        selection = known_selection(propensity, "propensity")
-    elif np.ndim(propensity) == 0:
+    if not (propensity is None or callable(propensity)):
+        if np.ndim(propensity):
+            raise ValueError("propensity must be a function of X or one number, not an array")
         constant = as_level(propensity, "propensity")
-        selection = known_selection(lambda _: constant, "propensity")
-    else:
-        raise ValueError("propensity must be a function of X or one number, not an array")
-    return Counterfactuals(data, scores, lambda _: selection, seed)
+        propensity = lambda _: constant  # noqa: E731
+    weighting: Weighting = "estimated" if propensity is None else "known"
+    model = SelectionModel("propensity", weighting, propensity, propensity_learner)
+    return Counterfactuals(data, (Quantiles(quantile_learner),) * 2, model, draw_seed(rng))
 
 
 def _as_arms(values: ArrayLike, name: str, length: int) -> BoolArray:
@@ -165,8 +162,3 @@ def _as_arms(values: ArrayLike, name: str, length: int) -> BoolArray:
     if other.any():
         raise ValueError(f"{name}[{other.argmax()}] is {arms[other][0]}; it must be 0 or 1")
     return arms == 1
-
-
-def _check_choice(value: Any, name: str, choices: tuple[Any, ...]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {choices}, not {value!r}")

@@ -17,9 +17,9 @@ from .bounds import (
     FollowUp,
     SurvivalBounds,
     SurvivalCalibration,
-    estimated_censoring,
-    known_censoring,
-    naive_bounds,
+    TimeLearner,
+    bound_naively,
+    model_follow_up,
 )
 
 
@@ -32,7 +32,7 @@ def survival_bounds(
     alpha: float = ALPHA,
     c0: ArrayLike | None = None,
     follow_up: FollowUp | None = None,
-    survival_learner: LearnerLike = SURVIVAL_LEARNER,
+    survival_learner: TimeLearner = SURVIVAL_LEARNER,
     censoring_learner: LearnerLike = WEIGHT_LEARNER,
     train: ArrayLike | None = None,
     calibration: ArrayLike | None = None,
@@ -56,16 +56,13 @@ def survival_bounds(
 
     Source: Candes, Lei and Ren (2021), Conformalized survival analysis.
     """
-    data, seed = _checked(X, time, censoring, X_test), draw_seed(rng)
+    data, seed = _check_times(X, time, censoring, X_test), draw_seed(rng)
     split = choose_split(len(data.X), train, calibration, train_share, seed)
-    if follow_up is None:
-        model = estimated_censoring(censoring_learner, data, split.train, seed)
-    elif callable(follow_up):
-        model = known_censoring(follow_up)
-    else:
+    if not (follow_up is None or callable(follow_up)):
         raise ValueError("follow_up must be a function of X and c0 that gives P(C >= c0 | x)")
+    model = model_follow_up("known" if follow_up else "estimated", follow_up, censoring_learner)
     procedure = SurvivalCalibration(data, as_level(alpha), survival_learner, model, seed)
-    return procedure.bounds(split, None if c0 is None else _candidates(c0))
+    return procedure.bound(split, None if c0 is None else _as_candidates(c0))
 
 
 def naive_survival_bounds(
@@ -87,12 +84,14 @@ def naive_survival_bounds(
 
     Source: the baseline of Candes, Lei and Ren (2021), Conformalized survival analysis.
     """
-    data, seed = _checked(X, time, time, X_test), draw_seed(rng)
+    data, seed = _check_times(X, time, time, X_test), draw_seed(rng)
     split = choose_split(len(data.X), train, calibration, train_share, seed)
-    return naive_bounds(data, as_level(alpha), quantile_learner, split, seed)
+    return bound_naively(data, as_level(alpha), quantile_learner, split, seed)
 
 
-def _checked(X: ArrayLike, time: ArrayLike, censoring: ArrayLike, X_test: ArrayLike) -> Censored:
+def _check_times(
+    X: ArrayLike, time: ArrayLike, censoring: ArrayLike, X_test: ArrayLike
+) -> Censored:
     observed = as_vector(time, "time", length=np.shape(X)[0] if np.ndim(X) else None)
     rows = check_data(X, observed, X_test)
     limit = as_vector(censoring, "censoring", length=len(observed))
@@ -107,7 +106,7 @@ def _checked(X: ArrayLike, time: ArrayLike, censoring: ArrayLike, X_test: ArrayL
     return Censored(rows.X, observed, limit, rows.X_test)
 
 
-def _candidates(c0: ArrayLike) -> list[float]:
+def _as_candidates(c0: ArrayLike) -> list[float]:
     values = as_vector(c0, "c0")
     if len(values) == 0 or values.min() <= 0:
         raise ValueError(f"c0 must be one or more positive times, not {c0!r}")

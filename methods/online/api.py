@@ -1,43 +1,25 @@
 """Adaptive conformal inference on one stream of outcomes or scores."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
-from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.numerics.arrays import BoolArray, FloatArray, as_vector
+from simstudy.numerics.arrays import FloatArray, as_vector
+from simstudy.parameters import ALPHA
 
-from .levels import GAMMA, GAMMAS, MIXING, aci_levels, dtaci_levels
-from .window import rank_stream
-
-LevelRule = Callable[[FloatArray], FloatArray]
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class OnlineSets:
-    """For each step after the first window: its level, score threshold, closed set and miss.
-
-    The threshold is inf for the whole line, and -inf for the empty set.
-    """
-
-    level: FloatArray
-    threshold: FloatArray
-    lower: FloatArray
-    upper: FloatArray
-    miss: BoolArray
+from .levels import ETA, GAMMA, GAMMAS, MIXING, EtaRule, aci_levels, dtaci_levels
+from .window import SLIDING, OnlineSets, predict_stream
 
 
 def aci(
     y: ArrayLike,
     prediction: ArrayLike | None = None,
     *,
-    alpha: float,
+    alpha: float = ALPHA,
     window: int,
-    sliding: bool = True,
+    sliding: bool = SLIDING,
     gamma: float = GAMMA,
 ) -> OnlineSets:
     """Adaptive conformal inference: sets whose level falls after a miss and rises after a hit.
@@ -51,18 +33,18 @@ def aci(
     `gamma=0` keeps the level fixed. Gibbs and Candes (2021).
     """
     rule = partial(aci_levels, alpha=alpha, gamma=gamma)
-    return online_sets(*_checked(y, prediction, window), window, sliding, rule)
+    return predict_stream(*_check_stream(y, prediction, window), window, sliding, rule)
 
 
 def dtaci(
     y: ArrayLike,
     prediction: ArrayLike | None = None,
     *,
-    alpha: float,
+    alpha: float = ALPHA,
     window: int,
-    sliding: bool = True,
+    sliding: bool = SLIDING,
     gammas: Sequence[float] = GAMMAS,
-    eta: float | Literal["fixed", "adaptive"] = "fixed",
+    eta: float | EtaRule = ETA,
     mixing: float = MIXING,
 ) -> OnlineSets:
     """Dynamically tuned ACI: the sets of `aci` at the levels of `dtaci_levels`.
@@ -71,24 +53,10 @@ def dtaci(
     bound like that of ACI. Gibbs and Candes (2022).
     """
     rule = partial(dtaci_levels, alpha=alpha, gammas=gammas, eta=eta, mixing=mixing)
-    return online_sets(*_checked(y, prediction, window), window, sliding, rule)
+    return predict_stream(*_check_stream(y, prediction, window), window, sliding, rule)
 
 
-def online_sets(
-    y: FloatArray, prediction: FloatArray | None, window: int, sliding: bool, rule: LevelRule
-) -> OnlineSets:
-    """The sets at the levels that `rule` chooses from the stream's p-values."""
-    ranked = rank_stream(y, prediction, int(window), bool(sliding))
-    level = rule(ranked.beta)
-    threshold = ranked.thresholds(level)
-    if prediction is None:
-        lower, upper = np.where(threshold == -np.inf, np.inf, -np.inf), threshold
-    else:
-        lower, upper = prediction[window:] - threshold, prediction[window:] + threshold
-    return OnlineSets(level, threshold, lower, upper, level > ranked.beta)
-
-
-def _checked(
+def _check_stream(
     y: ArrayLike, prediction: ArrayLike | None, window: int
 ) -> tuple[FloatArray, FloatArray | None]:
     y = as_vector(y, "y")

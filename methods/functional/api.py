@@ -10,18 +10,26 @@ from numpy.typing import ArrayLike
 
 from simstudy.contracts.data import Curves
 from simstudy.numerics.arrays import as_level, as_matrix, as_vector
+from simstudy.parameters import ALPHA
 
 from ..common.defaults import TRAIN_SHARE
 from ..common.splitting import draw_seed
-from .bands import CurveSet, Modulation, l2_full, l2_split, sup_norm
+from .bands import (
+    MODULATION,
+    CurveSet,
+    Modulation,
+    calibrate_l2,
+    calibrate_sup_norm,
+    intersect_l2_balls,
+)
 
 
 def sup_norm_band(
     z: ArrayLike,
     *,
-    alpha: float,
+    alpha: float = ALPHA,
     grid: ArrayLike | None = None,
-    modulation: Modulation = "sd",
+    modulation: Modulation = MODULATION,
     train_share: float = TRAIN_SHARE,
     rng: np.random.Generator | int | None = None,
 ) -> CurveSet:
@@ -32,13 +40,15 @@ def sup_norm_band(
     (`max`). Diquigiovanni, Fontana and Vantini (2021).
     """
     share = as_level(train_share, "train_share")
-    return sup_norm(_checked(z, grid), as_level(alpha), draw_seed(rng), modulation, share)
+    return calibrate_sup_norm(
+        _check_curves(z, grid), as_level(alpha), draw_seed(rng), modulation, share
+    )
 
 
 def l2_split_band(
     z: ArrayLike,
     *,
-    alpha: float,
+    alpha: float = ALPHA,
     grid: ArrayLike | None = None,
     train_share: float = TRAIN_SHARE,
     rng: np.random.Generator | int | None = None,
@@ -49,10 +59,10 @@ def l2_split_band(
     like the root of the number of grid points, because a thin spike has almost no L2 norm.
     """
     share = as_level(train_share, "train_share")
-    return l2_split(_checked(z, grid), as_level(alpha), draw_seed(rng), share)
+    return calibrate_l2(_check_curves(z, grid), as_level(alpha), draw_seed(rng), share)
 
 
-def l2_full_band(z: ArrayLike, *, alpha: float, grid: ArrayLike | None = None) -> CurveSet:
+def l2_full_band(z: ArrayLike, *, alpha: float = ALPHA, grid: ArrayLike | None = None) -> CurveSet:
     """Full conformal prediction with the squared L2 distance from the mean of all n + 1 curves.
 
     With d_i = z_i - mean, curve i scores at least as much as a new one exactly when that lies in
@@ -60,10 +70,10 @@ def l2_full_band(z: ArrayLike, *, alpha: float, grid: ArrayLike | None = None) -
     in at least floor((n + 1) alpha) balls. The band is Q- and Q+ of the balls' envelopes: it holds
     the set, and may be slightly wider than the set's own envelope.
     """
-    return l2_full(_checked(z, grid), as_level(alpha), 0)
+    return intersect_l2_balls(_check_curves(z, grid), as_level(alpha), 0)
 
 
-def _checked(z: ArrayLike, grid: ArrayLike | None) -> Curves:
+def _check_curves(z: ArrayLike, grid: ArrayLike | None) -> Curves:
     if np.ndim(z) != 2:
         raise ValueError(f"z must have one curve per row, but its shape is {np.shape(z)}")
     curves = as_matrix(z, "z")
