@@ -12,16 +12,14 @@ from simstudy.errors import require_known
 from simstudy.numerics.arrays import BoolArray, as_level, as_vector
 from simstudy.parameters import ALPHA
 
-from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..common.inputs import check_data, choose_split
-from ..common.scores import Quantiles
 from ..common.splitting import draw_seed
-from ..common.weights import Probabilities, SelectionModel, Weighting
-from ..learners.base import LearnerLike
+from ..common.weights import Probabilities, Weighting
 from . import effects
-from .counterfactuals import ARM, Counterfactuals
+from .counterfactuals import ARM, ArmOptions, Counterfactuals, model_arms, takes_arm_options
 
 
+@takes_arm_options
 def counterfactual_intervals(
     X: ArrayLike,
     treated: ArrayLike,
@@ -32,12 +30,10 @@ def counterfactual_intervals(
     arm: int = ARM,
     population: Population = "everyone",
     propensity: Probabilities | float | None = None,
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
-    propensity_learner: LearnerLike = WEIGHT_LEARNER,
     train: ArrayLike | None = None,
     calibration: ArrayLike | None = None,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    options: ArmOptions,
 ) -> PredictionSets:
     """Intervals that hold Y(arm) with probability at least 1 - alpha for a unit of `population`.
 
@@ -55,11 +51,12 @@ def counterfactual_intervals(
     """
     require_known("arm", arm, among=(0, 1))
     data = _check_units(X, treated, y, X_test, population)
-    model = _build_model(data, propensity, quantile_learner, propensity_learner, rng)
-    split = choose_split(len(data.X), train, calibration, train_share, model.seed)
+    model = _build_model(data, propensity, options, rng)
+    split = choose_split(len(data.X), train, calibration, options.train_share, model.seed)
     return model.predict_test_points(split, int(arm), as_level(alpha))
 
 
+@takes_arm_options
 def seen_effect_intervals(
     X: ArrayLike,
     treated: ArrayLike,
@@ -70,12 +67,10 @@ def seen_effect_intervals(
     *,
     alpha: float = ALPHA,
     propensity: Probabilities | float | None = None,
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
-    propensity_learner: LearnerLike = WEIGHT_LEARNER,
     train: ArrayLike | None = None,
     calibration: ArrayLike | None = None,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    options: ArmOptions,
 ) -> PredictionSets:
     """Intervals for Y(1) - Y(0) of new units whose arm and outcome are seen.
 
@@ -90,11 +85,12 @@ def seen_effect_intervals(
     seen = SeenOutcomes(
         _as_arms(treated_test, "treated_test", size), as_vector(y_test, "y_test", length=size)
     )
-    model = _build_model(data, propensity, quantile_learner, propensity_learner, rng)
-    split = choose_split(len(data.X), train, calibration, train_share, model.seed)
+    model = _build_model(data, propensity, options, rng)
+    split = choose_split(len(data.X), train, calibration, options.train_share, model.seed)
     return effects.predict_seen(model, split, data.X_test, seen, as_level(alpha))
 
 
+@takes_arm_options
 def effect_intervals(
     X: ArrayLike,
     treated: ArrayLike,
@@ -105,10 +101,8 @@ def effect_intervals(
     construction: effects.Construction = effects.CONSTRUCTION,
     population: Population = "everyone",
     propensity: Probabilities | float | None = None,
-    quantile_learner: LearnerLike = QUANTILE_LEARNER,
-    propensity_learner: LearnerLike = WEIGHT_LEARNER,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    options: ArmOptions,
 ) -> PredictionSets:
     """Intervals for Y(1) - Y(0) of units of `population` with neither outcome seen.
 
@@ -125,9 +119,11 @@ def effect_intervals(
     """
     require_known("construction", construction, among=get_args(effects.Construction))
     data = _check_units(X, treated, y, X_test, population)
-    model = _build_model(data, propensity, quantile_learner, propensity_learner, rng)
-    share = as_level(train_share, "train_share")
-    return effects.predict_unseen(construction, model, quantile_learner, share, as_level(alpha))
+    model = _build_model(data, propensity, options, rng)
+    share = as_level(options.train_share, "train_share")
+    return effects.predict_unseen(
+        construction, model, options.quantile_learner, share, as_level(alpha)
+    )
 
 
 def _check_units(
@@ -142,8 +138,7 @@ def _check_units(
 def _build_model(
     data: Observational,
     propensity: Probabilities | float | None,
-    quantile_learner: LearnerLike,
-    propensity_learner: LearnerLike,
+    options: ArmOptions,
     rng: Generator | int | None,
 ) -> Counterfactuals:
     if not (propensity is None or callable(propensity)):
@@ -152,8 +147,7 @@ def _build_model(
         constant = as_level(propensity, "propensity")
         propensity = lambda _: constant  # noqa: E731
     weighting: Weighting = "estimated" if propensity is None else "known"
-    model = SelectionModel("propensity", weighting, propensity, propensity_learner)
-    return Counterfactuals(data, (Quantiles(quantile_learner),) * 2, model, draw_seed(rng))
+    return model_arms(data, weighting, propensity, options, draw_seed(rng))
 
 
 def _as_arms(values: ArrayLike, name: str, length: int) -> BoolArray:

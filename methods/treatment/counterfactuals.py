@@ -2,21 +2,36 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from simstudy.contracts.data import Observational, Population
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+from simstudy.parameters import Proportion
 
 from ..common.calibration import CalibratedSets, calibrate_weighted
-from ..common.scores import Band, Score
+from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
+from ..common.options import spread_options
+from ..common.scores import Band, Quantiles, Score
 from ..common.splitting import Split, take_parts
-from ..common.weights import SelectionModel, Weights
+from ..common.weights import Probabilities, SelectionModel, Weighting, Weights
+from ..learners.fitting import Classifier, QuantileRegressor
 
 ARMS: tuple[Population, Population] = ("controls", "treated")
 ARM: Literal[0, 1] = 1
+
+
+class ArmOptions(NamedTuple):
+    """What every interval for a counterfactual or an effect is fitted with."""
+
+    quantile_learner: QuantileRegressor = QUANTILE_LEARNER
+    propensity_learner: Classifier = WEIGHT_LEARNER
+    train_share: Proportion = TRAIN_SHARE
+
+
+takes_arm_options = spread_options("options", ArmOptions())
 
 
 @shared
@@ -59,6 +74,18 @@ class Counterfactuals:
     def predict_test_points(self, split: Split, arm: int, alpha: float) -> CalibratedSets:
         sets = self.predict(split, arm, self.data.population, self.data.X_test, alpha)
         return replace(sets, target=f"y{arm}")
+
+
+def model_arms(
+    data: Observational,
+    weighting: Weighting,
+    known: Probabilities | None,
+    options: ArmOptions,
+    seed: int,
+) -> Counterfactuals:
+    """CQR in each arm, weighted by the propensity."""
+    propensity = SelectionModel("propensity", weighting, known, options.propensity_learner)
+    return Counterfactuals(data, (Quantiles(options.quantile_learner),) * 2, propensity, seed)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,15 +8,22 @@ from simstudy.contracts.data import Observational, SeenOutcomes
 from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Proportion
 
-from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
-from ..common.scores import Quantiles
+from ..common.defaults import TRAIN_SHARE, WEIGHT_LEARNER
 from ..common.splitting import random_split
 from ..common.weights import Probabilities, SelectionModel, Weighting
-from ..learners.fitting import Classifier, QuantileRegressor
+from ..learners.fitting import Classifier
 from . import effects
-from .counterfactuals import ARM, Counterfactuals, TrueMeanScore
+from .counterfactuals import (
+    ARM,
+    ArmOptions,
+    Counterfactuals,
+    TrueMeanScore,
+    model_arms,
+    takes_arm_options,
+)
 
 
+@takes_arm_options
 def counterfactual(
     data: Observational,
     alpha: float,
@@ -24,15 +31,13 @@ def counterfactual(
     known_propensity: Probabilities | None = None,
     arm: Literal[0, 1] = ARM,
     propensity: Weighting = "known",
-    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
-    propensity_learner: Classifier = WEIGHT_LEARNER,
-    train_share: Proportion = TRAIN_SHARE,
+    *,
+    options: ArmOptions,
 ) -> PredictionSets:
     """See `counterfactual_intervals`."""
-    weighting = SelectionModel("propensity", propensity, known_propensity, propensity_learner)
-    model = Counterfactuals(data, (Quantiles(quantile_learner),) * 2, weighting, shared_seed)
+    model = model_arms(data, propensity, known_propensity, options, shared_seed)
     return model.predict_test_points(
-        random_split(len(data.X), train_share, shared_seed), arm, alpha
+        random_split(len(data.X), options.train_share, shared_seed), arm, alpha
     )
 
 
@@ -56,6 +61,7 @@ def counterfactual_oracle(
     )
 
 
+@takes_arm_options
 def ite_seen(
     data: Observational,
     alpha: float,
@@ -63,17 +69,16 @@ def ite_seen(
     known_seen_outcomes: SeenOutcomes,
     known_propensity: Probabilities | None = None,
     propensity: Weighting = "known",
-    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
-    propensity_learner: Classifier = WEIGHT_LEARNER,
-    train_share: Proportion = TRAIN_SHARE,
+    *,
+    options: ArmOptions,
 ) -> PredictionSets:
     """See `seen_effect_intervals`."""
-    weighting = SelectionModel("propensity", propensity, known_propensity, propensity_learner)
-    model = Counterfactuals(data, (Quantiles(quantile_learner),) * 2, weighting, shared_seed)
-    split = random_split(len(data.X), train_share, shared_seed)
+    model = model_arms(data, propensity, known_propensity, options, shared_seed)
+    split = random_split(len(data.X), options.train_share, shared_seed)
     return effects.predict_seen(model, split, data.X_test, known_seen_outcomes, alpha)
 
 
+@takes_arm_options
 def ite(
     data: Observational,
     alpha: float,
@@ -81,11 +86,11 @@ def ite(
     known_propensity: Probabilities | None = None,
     construction: effects.Construction = effects.CONSTRUCTION,
     propensity: Weighting = "known",
-    quantile_learner: QuantileRegressor = QUANTILE_LEARNER,
-    propensity_learner: Classifier = WEIGHT_LEARNER,
-    train_share: Proportion = TRAIN_SHARE,
+    *,
+    options: ArmOptions,
 ) -> PredictionSets:
     """See `effect_intervals`."""
-    weighting = SelectionModel("propensity", propensity, known_propensity, propensity_learner)
-    model = Counterfactuals(data, (Quantiles(quantile_learner),) * 2, weighting, shared_seed)
-    return effects.predict_unseen(construction, model, quantile_learner, train_share, alpha)
+    model = model_arms(data, propensity, known_propensity, options, shared_seed)
+    return effects.predict_unseen(
+        construction, model, options.quantile_learner, options.train_share, alpha
+    )
