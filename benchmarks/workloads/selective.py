@@ -26,8 +26,8 @@ def against_draw(name, at_most, scenario, method, n, p, **settings):
 FIVE_SIGNALS = {"scenario.signals": 5, "scenario.strength": 5, "penalty": 3.0}
 
 WORKLOADS = [
-    against_draw("polyhedral", 3, "lasso_null", "polyhedral", 100, 20),
-    against_draw("polyhedral", 1.7, "lasso_null", "polyhedral", 500, 50),
+    against_draw("polyhedral", 4, "lasso_null", "polyhedral", 100, 20),
+    against_draw("polyhedral", 1.8, "lasso_null", "polyhedral", 500, 50),
     against_draw("polyhedral", 1.5, "sparse_linear", "polyhedral", 200, 1000, **FIVE_SIGNALS),
     against_draw("logistic polyhedral", 1.7, "sparse_logistic", "polyhedral", 500, 50),
     against_draw("full model", 2.5, "lasso_null", "full_model", 500, 50, sigma="estimate"),

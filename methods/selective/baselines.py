@@ -12,9 +12,8 @@ from simstudy.numerics.arrays import FloatArray, IntArray, as_matrix, as_vector
 from simstudy.numerics.glm import fit_glm
 
 from ..common.splitting import random_split
-from .penalty import Lasso, as_positive
-from .selection import (
-    Selection,
+from .lasso_fit import (
+    LassoFit,
     Sigma,
     full_fit,
     is_estimated,
@@ -23,6 +22,7 @@ from .selection import (
     select,
     with_intercept,
 )
+from .penalty import LassoOptions, as_positive
 
 SELECTION_SHARE = 0.5
 
@@ -83,7 +83,7 @@ def _scheffe_point(rank: int, df: float, alpha: float) -> float:
     return math.sqrt(squared)
 
 
-def ignoring_selection(fit: Selection) -> Student:
+def ignoring_selection(fit: LassoFit) -> Student:
     """What `lm` or `glm` prints for the selected columns."""
     X = fit.X[:, fit.active]
     if fit.logistic or not len(fit.active):
@@ -91,7 +91,7 @@ def ignoring_selection(fit: Selection) -> Student:
     return _least_squares(fit.refit, fit.inverse, fit.y - X @ fit.refit, fit.y)
 
 
-def over_all_contrasts(fit: Selection, sigma: Sigma) -> Simultaneous:
+def over_all_contrasts(fit: LassoFit, sigma: Sigma) -> Simultaneous:
     """Scheffe's bound for every contrast in the span of X, and so for any selected model."""
     if fit.logistic:
         raise ValueError("Scheffe's intervals need family='gaussian', not 'logistic'")
@@ -102,8 +102,8 @@ def over_all_contrasts(fit: Selection, sigma: Sigma) -> Simultaneous:
 
 
 def on_held_out_rows(
-    X: FloatArray, y: FloatArray, lasso: Lasso, sigma: Sigma, share: float, seed: int
-) -> tuple[Selection, Student, IntArray]:
+    X: FloatArray, y: FloatArray, lasso: LassoOptions, sigma: Sigma, share: float, seed: int
+) -> tuple[LassoFit, Student, IntArray]:
     """Select on a share of the rows and refit on the others, which are returned too."""
     X = as_matrix(X, "X")
     y = as_vector(y, "y", length=len(X))
@@ -114,8 +114,8 @@ def on_held_out_rows(
 
 
 def on_held_out_noise(
-    X: FloatArray, y: FloatArray, lasso: Lasso, sigma: Sigma, share: float, seed: int
-) -> tuple[Selection, Student]:
+    X: FloatArray, y: FloatArray, lasso: LassoOptions, sigma: Sigma, share: float, seed: int
+) -> tuple[LassoFit, Student]:
     """Select on U = y + g e and refit on V = y - e / g: e ~ N(0, sigma^2), g^2 = 1 / share - 1.
 
     U is multiplied by sqrt(share), which gives it the variance of y. A penalty is then the same

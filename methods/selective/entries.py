@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import Interval
@@ -15,6 +15,7 @@ from simstudy.numerics.arrays import IntArray, as_vector
 from simstudy.numerics.glm import Link
 from simstudy.parameters import MAX_SIZE, Count, NonNegative, Proportion
 
+from ..common.options import spread_options
 from .baselines import (
     SELECTION_SHARE,
     Simultaneous,
@@ -24,181 +25,127 @@ from .baselines import (
     on_held_out_rows,
     over_all_contrasts,
 )
-from .full_targets import full_given_selected, full_given_signs
-from .marginal_signs import partial_given_active
-from .pairs_model import (
-    RESAMPLES,
-    Covariance,
-    chosen_by_sandwich,
-    chosen_by_sigma,
-    refit_by_bootstrap,
-    refit_by_sandwich,
-)
-from .penalty import DEFAULT, Family, Lasso, Penalty, Scale
-from .reporting import Law, require_binary
-from .selection import Sigma, noise_level, select
-from .signs import partial_given_signs
-from .small_problems import polyhedral_if_small
-from .thresholding import THRESHOLD, Sides, passing
+from .lasso_fit import Sigma, select
+from .pairs_model import RESAMPLES, Covariance
+from .penalty import LassoOptions
+from .polyhedron import THRESHOLD, Sides, passing
+from .procedures import Inference, Variant, condition, condition_chosen, condition_pairs
 
-Weights = list[NonNegative] | None
-
-# Each variant's reference law, and the part of the truth that it is about.
-VARIANTS = {
-    "polyhedral": (partial_given_signs, "projection"),
-    "sign_marginalised": (partial_given_active, "projection"),
-    "polyhedral_full_target": (full_given_signs, "full_model"),
-    "full_model": (full_given_selected, "full_model"),
-}
-Variant = Literal["polyhedral", "sign_marginalised", "polyhedral_full_target", "full_model"]
+lasso_keywords = spread_options("lasso", LassoOptions())
 
 
+@lasso_keywords
 def conditional(
     data: Regression,
     alpha: float,
     shared_seed: int,
     variant: Variant = "polyhedral",
-    penalty: Penalty = DEFAULT.penalty,
-    penalty_scale: Scale = DEFAULT.penalty_scale,
-    family: Family = DEFAULT.family,
-    intercept: bool = DEFAULT.intercept,
-    weights: Weights = None,
     sigma: Sigma = None,
     known_sigma: float | None = None,
     known_gaussian_noise: bool = False,
+    *,
+    lasso: LassoOptions,
 ) -> Intervals:
-    lasso = _lasso(penalty, penalty_scale, family, intercept, weights)
     sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
-    reference_law, target = VARIANTS[variant]
-    guarantee = _conditional_level(alpha, exact, lasso)
-    if variant == "polyhedral" and (
-        small := polyhedral_if_small(data.X, data.y, lasso, sigma, alpha)
-    ):
-        active, law, lower, upper = small
-        aim = Target(target, (active, _link(lasso), False))
-        return Intervals(
-            lower, upper, law.estimate, law.sd, law.cdf, target=aim, guarantee=guarantee
-        )
-    fit = select(data.X, data.y, lasso, shared_seed)
-    law = reference_law(fit, noise_level(fit, sigma)[0])
-    return _answer(law, alpha, target, fit.active, lasso, guarantee)
+    inference = condition(select(data.X, data.y, lasso, shared_seed), variant, sigma)
+    return _answer(inference, alpha, lasso, _conditional_level(alpha, exact, lasso))
 
 
+@lasso_keywords
 def pairs(
     data: Regression,
     alpha: float,
     shared_seed: int,
     covariance: Covariance = "sandwich",
     resamples: Annotated[int, Interval(ge=2, le=MAX_SIZE)] = RESAMPLES,
-    penalty: Penalty = DEFAULT.penalty,
-    penalty_scale: Scale = DEFAULT.penalty_scale,
-    family: Family = DEFAULT.family,
-    intercept: bool = DEFAULT.intercept,
-    weights: Weights = None,
+    *,
+    lasso: LassoOptions,
 ) -> Intervals:
-    lasso = _lasso(penalty, penalty_scale, family, intercept, weights)
     fit = select(data.X, data.y, lasso, shared_seed)
-    bootstrap = covariance == "bootstrap"
-    law = refit_by_bootstrap(fit, resamples, shared_seed) if bootstrap else refit_by_sandwich(fit)
-    guarantee = _conditional_level(alpha, False, lasso)
-    return _answer(law, alpha, "population", fit.active, lasso, guarantee)
+    inference = condition_pairs(fit, covariance, resamples, shared_seed)
+    return _answer(inference, alpha, lasso, _conditional_level(alpha, False, lasso))
 
 
+@lasso_keywords
 def chosen_target(
     data: Regression,
     alpha: float,
     shared_seed: int,
     always: tuple[Count, ...] = (),
     link: Link | None = None,
-    penalty: Penalty = DEFAULT.penalty,
-    penalty_scale: Scale = DEFAULT.penalty_scale,
-    family: Family = DEFAULT.family,
-    intercept: bool = DEFAULT.intercept,
-    weights: Weights = None,
     sigma: Sigma = None,
     known_sigma: float | None = None,
     known_gaussian_noise: bool = False,
+    *,
+    lasso: LassoOptions,
 ) -> Intervals:
     """The model with the selected columns and those in `always`, under any link."""
-    lasso = _lasso(penalty, penalty_scale, family, intercept, weights)
     fit = select(data.X, data.y, lasso, shared_seed)
     if max(always, default=0) >= data.X.shape[1]:
         raise ValueError(f"always={list(always)} names a column beyond the {data.X.shape[1]} of X")
-    columns = np.union1d(fit.active, np.array(always, np.intp) + intercept)
-    link = link or _link(lasso)
-    if link == "identity" and not fit.logistic:
-        sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
-        law, target = chosen_by_sigma(fit, columns, noise_level(fit, sigma)[0]), "projection"
-    else:
-        require_binary(fit.y)
-        law, target, exact = chosen_by_sandwich(fit, columns, link), "population", False
-    guarantee = _conditional_level(alpha, exact, lasso)
-    return _answer(law, alpha, target, columns, lasso, guarantee, link=link)
+    columns = np.union1d(fit.active, np.array(always, np.intp) + lasso.intercept)
+    link = link or lasso.link
+    saturated = link == lasso.link == "identity"
+    sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
+    inference = condition_chosen(fit, columns, link, saturated, sigma)
+    guarantee = _conditional_level(alpha, exact and saturated, lasso)
+    return _answer(inference, alpha, lasso, guarantee, link=link)
 
 
+@lasso_keywords
 def naive(
     data: Regression,
     alpha: float,
     shared_seed: int,
-    penalty: Penalty = DEFAULT.penalty,
-    penalty_scale: Scale = DEFAULT.penalty_scale,
-    family: Family = DEFAULT.family,
-    intercept: bool = DEFAULT.intercept,
-    weights: Weights = None,
+    *,
+    lasso: LassoOptions,
 ) -> Intervals:
-    lasso = _lasso(penalty, penalty_scale, family, intercept, weights)
     fit = select(data.X, data.y, lasso, shared_seed)
-    return _answer(ignoring_selection(fit), alpha, "projection", fit.active, lasso, None)
+    return _answer(Inference(fit, ignoring_selection(fit), fit.active), alpha, lasso, None)
 
 
+@lasso_keywords
 def splitting(
     data: Regression,
     alpha: float,
     shared_seed: int,
     held_out: Literal["rows", "noise"] = "rows",
     selection_share: Proportion = SELECTION_SHARE,
-    penalty: Penalty = DEFAULT.penalty,
-    penalty_scale: Scale = DEFAULT.penalty_scale,
-    family: Family = DEFAULT.family,
-    intercept: bool = DEFAULT.intercept,
-    weights: Weights = None,
     sigma: Sigma = None,
     known_sigma: float | None = None,
     known_gaussian_noise: bool = False,
+    *,
+    lasso: LassoOptions,
 ) -> Intervals:
-    lasso = _lasso(penalty, penalty_scale, family, intercept, weights)
     sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
     arguments = data.X, data.y, lasso, sigma, selection_share, shared_seed
     if held_out == "noise":
         fit, law = on_held_out_noise(*arguments)
-        return _answer(law, alpha, "projection", fit.active, lasso, _level(alpha, exact))
+        return _answer(Inference(fit, law, fit.active), alpha, lasso, _level(alpha, exact))
     fit, law, rows = on_held_out_rows(*arguments)
     guarantee = _level(alpha, exact)
     if law.df < math.inf:
         # Residuals of a wrong model overstate sigma.
         guarantee = Guarantee(1 - alpha, exact=False, pivots="none")
-    return _answer(law, alpha, "projection", fit.active, lasso, guarantee, rows=rows)
+    return _answer(Inference(fit, law, fit.active), alpha, lasso, guarantee, rows=rows)
 
 
+@lasso_keywords
 def scheffe(
     data: Regression,
     alpha: float,
     shared_seed: int,
-    penalty: Penalty = DEFAULT.penalty,
-    penalty_scale: Scale = DEFAULT.penalty_scale,
-    family: Family = DEFAULT.family,
-    intercept: bool = DEFAULT.intercept,
-    weights: Weights = None,
     sigma: Sigma = None,
     known_sigma: float | None = None,
     known_gaussian_noise: bool = False,
+    *,
+    lasso: LassoOptions,
 ) -> Intervals:
-    lasso = _lasso(penalty, penalty_scale, family, intercept, weights)
     fit = select(data.X, data.y, lasso, shared_seed)
     sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
     guarantee = Guarantee(1 - alpha, exact=exact, measure="simultaneous_coverage", pivots="none")
     law = over_all_contrasts(fit, sigma)
-    return _answer(law, alpha, "projection", fit.active, lasso, guarantee)
+    return _answer(Inference(fit, law, fit.active), alpha, lasso, guarantee)
 
 
 def file_drawer(
@@ -214,18 +161,8 @@ def file_drawer(
     return Intervals(*law.interval(alpha), law.estimate, law.sd, law.cdf, guarantee=guarantee)
 
 
-def _lasso(
-    penalty: Penalty, scale: Scale, family: Family, intercept: bool, weights: Weights
-) -> Lasso:
-    return Lasso(penalty, scale, family, intercept, None if weights is None else tuple(weights))
-
-
-def _link(lasso: Lasso) -> Link:
-    return "logit" if lasso.family == "logistic" else "identity"
-
-
 def _noise(
-    sigma: Sigma, lasso: Lasso, known_sigma: float | None, gaussian_noise: bool
+    sigma: Sigma, lasso: LassoOptions, known_sigma: float | None, gaussian_noise: bool
 ) -> tuple[Sigma, bool]:
     """The sigma to use, and whether the noise is known to be Gaussian with just that sigma."""
     if lasso.family == "logistic" or known_sigma is None:
@@ -241,30 +178,29 @@ def _level(alpha: float, exact: bool) -> Guarantee:
     return Guarantee(1 - alpha, 1 - alpha, exact)
 
 
-def _conditional_level(alpha: float, exact: bool, lasso: Lasso) -> Guarantee | None:
+def _conditional_level(alpha: float, exact: bool, lasso: LassoOptions) -> Guarantee | None:
     """Cross-validation looks at y, and the selection event does not account for that."""
     return None if lasso.penalty == "cv" else _level(alpha, exact)
 
 
 def _answer(
-    law: Law,
+    inference: Inference,
     alpha: float,
-    target: str,
-    columns: IntArray,
-    lasso: Lasso,
+    lasso: LassoOptions,
     guarantee: Guarantee | None,
     link: Link | None = None,
     rows: IntArray | None = None,
 ) -> Intervals:
+    law, columns = inference.law, inference.columns
     if lasso.intercept:
-        parts: list[Any] = [part[1:] if isinstance(part, np.ndarray) else part for part in law]
-        law, columns = type(law)(*parts), columns[1:] - 1
-    model = columns, link or _link(lasso), lasso.intercept
+        slopes = (part[1:] if isinstance(part, np.ndarray) else part for part in law)
+        law, columns = type(law)._make(slopes), columns[1:] - 1
+    model = columns, link or lasso.link, lasso.intercept
     return Intervals(
         *law.interval(alpha),
         law.estimate,
         law.sd,
         None if isinstance(law, Simultaneous) else law.cdf,
-        target=Target(target, model if rows is None else (*model, rows)),
+        target=Target(inference.target, model if rows is None else (*model, rows)),
         guarantee=guarantee,
     )

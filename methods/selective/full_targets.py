@@ -9,19 +9,19 @@ from simstudy.numerics.compiled import compiled
 
 from ..lasso.linear import dot, enter, index, leave, solve
 from ..lasso.quadratic import NEARLY_COLLINEAR, minimise
-from .selection import FullModel, Selection, full_fit
-from .signs import target_given_signs
+from .lasso_fit import FullModel, LassoFit, full_fit
+from .polyhedron import target_given_signs
 from .truncated_normal import Truncated
 
 
-def full_given_signs(fit: Selection, sigma: float) -> Truncated:
+def full_given_signs(fit: LassoFit, sigma: float) -> Truncated:
     """Given (E, s). The covariance of coefficient j with X'y is sigma^2 in place j, else 0."""
     full, variance = _identified(fit)
     with_score = sigma**2 * (fit.active[:, None] == np.arange(len(fit.coef)))
     return target_given_signs(fit, full.estimate[fit.active], sigma * np.sqrt(variance), with_score)
 
 
-def full_given_selected(fit: Selection, sigma: float) -> Truncated:
+def full_given_selected(fit: LassoFit, sigma: float) -> Truncated:
     """Each coefficient given only that its own variable is selected.
 
     Along its line only c_j moves, so the LASSO without column j stays as it is, and j is left
@@ -38,7 +38,7 @@ def full_given_selected(fit: Selection, sigma: float) -> Truncated:
     return Truncated(full.estimate[fit.active], sd, offsets)
 
 
-def _identified(fit: Selection) -> tuple[FullModel, FloatArray]:
+def _identified(fit: LassoFit) -> tuple[FullModel, FloatArray]:
     full = full_fit(fit, "the full model")
     p = len(fit.coef)
     if len(full.kept) < p:

@@ -15,11 +15,11 @@ from simstudy.numerics.compiled import compiled
 
 from ..lasso.line import ENDLESS, STILL
 from ..lasso.linear import dot, enter, index, leave, solve
-from .selection import TIE, Selection
+from .lasso_fit import TIE, LassoFit
 from .truncated_normal import Truncated
 
 
-def partial_given_active(fit: Selection, sigma: float) -> Truncated:
+def partial_given_active(fit: LassoFit, sigma: float) -> Truncated:
     """A stretch of the line is kept if all of E is active on it and its signs pass the inactive
     constraints, which do not depend on the place on the line."""
     size, variance = len(fit.active), fit.inverse.diagonal()

@@ -12,8 +12,8 @@ from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.numerics.glm import Link, fit_glm
 
-from .selection import Selection, refuse_exact_fit
-from .signs import moving_given_signs, target_given_signs
+from .lasso_fit import LassoFit, refuse_exact_fit
+from .polyhedron import moving_given_signs, target_given_signs
 from .truncated_normal import Truncated
 
 Covariance = Literal["sandwich", "bootstrap"]
@@ -22,14 +22,14 @@ RESAMPLES = 1000
 BATCH_ENTRIES = 1_000_000
 
 
-def refit_by_sandwich(fit: Selection) -> Truncated:
+def refit_by_sandwich(fit: LassoFit) -> Truncated:
     """The refit, with the HC0 sandwich covariance."""
     residuals = _refit_residuals(fit)
     influence = fit.inverse @ fit.X[:, fit.active].T
     return _by_influence(fit, fit.refit, influence, residuals, residuals)
 
 
-def refit_by_bootstrap(fit: Selection, resamples: int, seed: int) -> Truncated:
+def refit_by_bootstrap(fit: LassoFit, resamples: int, seed: int) -> Truncated:
     """The refit, with the covariance of refits on the columns E of resampled rows.
 
     A resample on which those columns are collinear, as when it misses a rare category, has no
@@ -72,7 +72,7 @@ def refit_by_bootstrap(fit: Selection, resamples: int, seed: int) -> Truncated:
     return moving_given_signs(fit, fit.refit, sd, with_refit, with_score)
 
 
-def chosen_by_sandwich(fit: Selection, columns: IntArray, link: Link) -> Truncated:
+def chosen_by_sandwich(fit: LassoFit, columns: IntArray, link: Link) -> Truncated:
     """Coefficients of another model, with their sandwich covariance with the selection event."""
     X = fit.X[:, columns]
     model = fit_glm(X, fit.y, link)
@@ -80,7 +80,7 @@ def chosen_by_sandwich(fit: Selection, columns: IntArray, link: Link) -> Truncat
     return _by_influence(fit, model.coef, model.inverse @ X.T, model.scores, _refit_residuals(fit))
 
 
-def chosen_by_sigma(fit: Selection, columns: IntArray, sigma: float) -> Truncated:
+def chosen_by_sigma(fit: LassoFit, columns: IntArray, sigma: float) -> Truncated:
     """Least-squares coefficients on other columns, for Gaussian noise of constant variance."""
     X = fit.X[:, columns]
     model = fit_glm(X, fit.y, "identity")
@@ -89,7 +89,7 @@ def chosen_by_sigma(fit: Selection, columns: IntArray, sigma: float) -> Truncate
     return target_given_signs(fit, model.coef, sd, with_score)
 
 
-def _refit_residuals(fit: Selection) -> FloatArray:
+def _refit_residuals(fit: LassoFit) -> FloatArray:
     """Residuals of the quadratic approximation at the refit: orthogonal to the columns E."""
     step = fit.X[:, fit.active] @ (fit.refit - fit.coef[fit.active])
     residuals = fit.residuals(fit.coef) - fit.curvature * step
@@ -99,7 +99,7 @@ def _refit_residuals(fit: Selection) -> FloatArray:
 
 
 def _by_influence(
-    fit: Selection,
+    fit: LassoFit,
     estimate: FloatArray,
     influence: FloatArray,
     scores: FloatArray,

@@ -6,16 +6,17 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from simstudy.errors import unknown
+from simstudy.errors import require_known
 from simstudy.numerics.arrays import FloatArray, as_vector
-from simstudy.parameters import Positive
+from simstudy.numerics.glm import Link
+from simstudy.parameters import NonNegative, Positive
 
 Family = Literal["gaussian", "logistic"]
-Scale = Literal["sqrt_n", "sum", "glmnet", "sklearn", "sklearn_c"]
+PenaltyScale = Literal["sqrt_n", "sum", "glmnet", "sklearn", "sklearn_c"]
 Penalty = Positive | Literal["cv"]
 
 
-class Lasso(NamedTuple):
+class LassoOptions(NamedTuple):
     """Minimise the summed loss plus lambda * sum_j weights_j |b_j|, where `penalty` gives lambda.
 
     The loss is |y - Xb|^2 / 2 or the logistic negative log-likelihood. An intercept is never
@@ -23,16 +24,19 @@ class Lasso(NamedTuple):
     """
 
     penalty: Penalty = 1.5
-    penalty_scale: Scale = "sqrt_n"
+    penalty_scale: PenaltyScale = "sqrt_n"
     family: Family = "gaussian"
     intercept: bool = False
-    weights: tuple[float, ...] | None = None
+    weights: tuple[NonNegative, ...] | None = None
+
+    @property
+    def link(self) -> Link:
+        return "logit" if self.family == "logistic" else "identity"
 
 
-DEFAULT = Lasso()
-
-
-def convert_penalty(penalty: float, *, n: int, source: Scale, to: Scale = "sum") -> float:
+def convert_penalty(
+    penalty: float, *, n: int, source: PenaltyScale, to: PenaltyScale = "sum"
+) -> float:
     """The same penalty on another scale, for n rows.
 
     With lambda the multiplier of sum |b_j| beside the summed loss, the scales are
@@ -40,12 +44,10 @@ def convert_penalty(penalty: float, *, n: int, source: Scale, to: Scale = "sum")
     - `sum`: lambda itself, as in Lee et al. (2016);
     - `sqrt_n`: lambda / sqrt(n), a threshold for z-scores when columns and noise have variance 1;
     - `glmnet`, `sklearn`: lambda / n, which is glmnet's `lambda` with `standardize=FALSE` and
-      the `alpha` of scikit-learn's `Lasso`;
+      the `alpha` of scikit-learn's `LassoOptions`;
     - `sklearn_c`: 1 / lambda, the `C` of scikit-learn's `LogisticRegression`.
     """
-    for scale in (source, to):
-        if scale not in get_args(Scale):
-            raise unknown("penalty scale", scale, get_args(Scale))
+    require_known("penalty scale", source, to, among=get_args(PenaltyScale))
     penalty, rows = as_positive(penalty, "penalty"), as_positive(n, "n")
     unit = {"sum": 1.0, "sqrt_n": math.sqrt(rows), "glmnet": rows, "sklearn": rows}
     summed = 1 / penalty if source == "sklearn_c" else penalty * unit[source]
@@ -58,7 +60,7 @@ def as_positive(value: object, name: str) -> float:
     return float(value)
 
 
-def relative_weights(lasso: Lasso, columns: int) -> FloatArray:
+def relative_weights(lasso: LassoOptions, columns: int) -> FloatArray:
     """One weight for each of the columns, of which the first may be the intercept."""
     p = columns - lasso.intercept
     weights = np.ones(p) if lasso.weights is None else as_vector(lasso.weights, "weights", length=p)
@@ -71,7 +73,7 @@ def relative_weights(lasso: Lasso, columns: int) -> FloatArray:
 
 
 @functools.lru_cache(maxsize=64)
-def penalty_weights(lasso: Lasso, n: int, columns: int) -> FloatArray:
+def penalty_weights(lasso: LassoOptions, n: int, columns: int) -> FloatArray:
     """The multiplier of each |b_j|."""
     summed = convert_penalty(as_positive(lasso.penalty, "penalty"), n=n, source=lasso.penalty_scale)
     return as_vector(summed * relative_weights(lasso, columns), "the penalty")

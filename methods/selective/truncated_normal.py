@@ -40,7 +40,7 @@ class Truncated(NamedTuple):
 
     def interval(self, alpha: float) -> tuple[FloatArray, FloatArray]:
         """The means at which the cdf is 1 - alpha / 2 and alpha / 2."""
-        return interval_ends(self.estimate, self.sd, self.offsets, alpha / 2, normal_point(alpha))
+        return _interval_ends(self.estimate, self.sd, self.offsets, alpha / 2, _normal_point(alpha))
 
     def pieces(self) -> list[list[tuple[float, float]]]:
         """Each target's truncation set, as sorted intervals that do not touch."""
@@ -57,7 +57,7 @@ class Truncated(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def normal_point(alpha: float) -> float:
+def _normal_point(alpha: float) -> float:
     """Half the length, in sd, of the interval without truncation."""
     return -NormalDist().inv_cdf(alpha / 2)
 
@@ -149,7 +149,7 @@ def _root(offsets: FloatArray, goal: float, z: float, slope: float) -> float:
 
 
 @compiled
-def interval_ends(
+def _interval_ends(
     estimate: FloatArray, sd: FloatArray, offsets: FloatArray, tail: float, point: float
 ) -> tuple[FloatArray, FloatArray]:
     lower, upper = np.empty(len(sd)), np.empty(len(sd))

@@ -51,7 +51,7 @@ def test_pivots_are_uniform_under_signal_for_both_signs():
             assert kstest(pivots, "uniform").pvalue > 1e-3 / (2 * len(EXACT))
 
 
-def test_the_small_problems_path_gives_the_array_functions_numbers():
+def test_an_entry_gives_the_array_functions_numbers():
     rng = np.random.default_rng(17)
     for _ in range(30):
         data = sparse_linear(rng, rng).data

@@ -4,40 +4,30 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, get_args
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.errors import unknown
-from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_matrix, as_vector
+from simstudy.errors import require_known
+from simstudy.numerics.arrays import FloatArray, as_level, as_matrix, as_vector
 from simstudy.numerics.glm import fit_glm
 
 from ..common.splitting import draw_seed
-from .baselines import Simultaneous, Student
-from .penalty import Family, Lasso, Penalty, Scale, as_positive
-from .selection import Selection, select
+from .baselines import Simultaneous
+from .lasso_fit import LassoFit, select
+from .penalty import Family, LassoOptions, PenaltyScale, as_positive
+from .procedures import Inference, ReferenceLaw, require_binary
 from .truncated_normal import Truncated
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Law = Truncated | Student | Simultaneous
-Seed = np.random.Generator | int | None
+RandomSource = np.random.Generator | int | None
 
 # A bias of this many standard deviations takes a 90% interval's coverage to 86%.
 ONE_STEP_GAP = 0.5
-
-
-class LassoOptions(TypedDict, total=False):
-    """The keywords that describe the LASSO. Their defaults are those of `Lasso`."""
-
-    penalty: Penalty
-    penalty_scale: Scale
-    family: Family
-    intercept: bool
-    weights: ArrayLike | None
 
 
 class Problem(NamedTuple):
@@ -45,11 +35,11 @@ class Problem(NamedTuple):
 
     X: FloatArray
     y: FloatArray
-    lasso: Lasso
-    names: list[Any]
+    lasso: LassoOptions
+    names: list[Hashable]
     seed: int
 
-    def select(self, one_step: bool = False) -> Selection:
+    def select(self, one_step: bool = False) -> LassoFit:
         """`one_step` says that a logistic fit's estimates will be one Newton step from it."""
         fit = select(self.X, self.y, self.lasso, self.seed)
         if fit.logistic and len(fit.active):
@@ -66,34 +56,29 @@ class Problem(NamedTuple):
                 )
         return fit
 
-    def table(
-        self, fit: Selection, law: Law, alpha: float, columns: IntArray | None = None
-    ) -> pd.DataFrame:
-        columns = fit.active if columns is None else columns
-        table = law_table(law, alpha, [self.names[j] for j in columns], fit.coef[columns] >= 0)
-        table.insert(1, "lasso", fit.coef[columns])
+    def tabulate(self, inference: Inference, alpha: float) -> pd.DataFrame:
+        coef, names = inference.fit.coef[inference.columns], self.names
+        table = tabulate_law(inference.law, alpha, [names[j] for j in inference.columns], coef >= 0)
+        table.insert(1, "lasso", coef)
+        if inference.sigma is not None:
+            table.attrs["sigma"] = inference.sigma
         return table
 
 
-def checked_problem(X: ArrayLike, y: ArrayLike, rng: Seed, options: LassoOptions) -> Problem:
-    for name in options:
-        if name not in Lasso._fields:
-            raise unknown("option", name, Lasso._fields)
+def check_problem(X: ArrayLike, y: ArrayLike, rng: RandomSource, lasso: LassoOptions) -> Problem:
     matrix = as_matrix(X, "X")
     response = as_vector(y, "y", length=len(matrix))
     _refuse_misaligned(
         getattr(X, "axes", [None])[0], getattr(y, "axes", [None])[0], "X's rows", "y"
     )
-    settings: dict[str, Any] = dict(options)
-    if (weights := options.get("weights")) is not None:
-        settings["weights"] = tuple(as_vector(weights, "weights", length=matrix.shape[1]))
+    if (weights := lasso.weights) is not None:
+        lasso = lasso._replace(weights=tuple(as_vector(weights, "weights", length=matrix.shape[1])))
         labels = getattr(weights, "axes", [None])[0]
         _refuse_misaligned(getattr(X, "columns", None), labels, "X's columns", "weights")
-    lasso = Lasso(**settings)
     if not (isinstance(lasso.penalty, str) and lasso.penalty == "cv"):
         as_positive(lasso.penalty, "penalty")
-    one_of(lasso.family, Family, "family")
-    one_of(lasso.penalty_scale, Scale, "penalty scale")
+    require_known("family", lasso.family, among=get_args(Family))
+    require_known("penalty scale", lasso.penalty_scale, among=get_args(PenaltyScale))
     if not isinstance(lasso.intercept, bool):
         raise ValueError(f"intercept must be True or False, not {lasso.intercept!r}")
     if lasso.family == "logistic":
@@ -102,19 +87,9 @@ def checked_problem(X: ArrayLike, y: ArrayLike, rng: Seed, options: LassoOptions
     return Problem(matrix, response, lasso, names, draw_seed(rng))
 
 
-def one_of(value: object, choices: Any, kind: str) -> None:
-    """Refuse a value that is not among those of a `Literal`."""
-    if value not in get_args(choices):
-        raise unknown(kind, value, get_args(choices))
-
-
-def require_binary(y: FloatArray) -> None:
-    other = y[(y != 0) & (y != 1)]
-    if len(other):
-        raise ValueError(f"a logistic or probit model needs y to be 0 or 1, not {other[0]}")
-
-
-def _refuse_misaligned(labels: Any, others: Any, name: str, other_name: str) -> None:
+def _refuse_misaligned(
+    labels: pd.Index | None, others: pd.Index | None, name: str, other_name: str
+) -> None:
     """Values are matched by position, which is surely a slip if the labels are in another order."""
     if labels is None or others is None or labels.equals(others):
         return
@@ -122,7 +97,9 @@ def _refuse_misaligned(labels: Any, others: Any, name: str, other_name: str) -> 
         raise ValueError(f"{name} and {other_name} have the same labels in different orders")
 
 
-def law_table(law: Law, alpha: float, names: Sequence[Any], upward: ArrayLike) -> pd.DataFrame:
+def tabulate_law(
+    law: ReferenceLaw, alpha: float, names: Sequence[Hashable], upward: ArrayLike
+) -> pd.DataFrame:
     """One row for each target. `upward` says where the one-sided alternative is positive."""
     import pandas as pd
 

@@ -11,23 +11,22 @@ import numpy as np
 from scipy.special import expit
 
 from simstudy.contracts.sharing import count, shared
-from simstudy.numerics.arrays import FloatArray, IntArray, as_matrix, as_vector
+from simstudy.numerics.arrays import DOUBLE, FloatArray, IntArray, as_matrix, as_vector
 from simstudy.numerics.compiled import compiled
 from simstudy.parameters import Positive
 
 from ..lasso.linear import append, enter, index, solve
 from ..lasso.solver import solve_lasso
 from .cross_validation import cross_validated_weights
-from .penalty import Lasso, as_positive, penalty_weights, relative_weights
+from .penalty import LassoOptions, as_positive, penalty_weights, relative_weights
 
 Sigma = Positive | Literal["estimate"] | None
 
 # A score this near its penalty is tied with it.
 TIE = 1e-9
-DOUBLE = np.dtype(np.float64)
 
 
-class Selection(NamedTuple):
+class LassoFit(NamedTuple):
     """A fit with active set E. With an intercept, column 0 of `X` is ones."""
 
     X: FloatArray
@@ -59,9 +58,9 @@ class Selection(NamedTuple):
 
 
 @shared
-def select(X: FloatArray, y: FloatArray, lasso: Lasso, seed: int) -> Selection:
+def select(X: FloatArray, y: FloatArray, lasso: LassoOptions, seed: int) -> LassoFit:
     """Fit the LASSO and refuse a selection that is not unique. `seed` draws the folds for `cv`."""
-    if not is_ready(X, y):
+    if not _is_ready(X, y):
         X = as_matrix(X, "X")
         y = as_vector(y, "y", length=len(X))
     if lasso.intercept:
@@ -74,13 +73,13 @@ def select(X: FloatArray, y: FloatArray, lasso: Lasso, seed: int) -> Selection:
         weights = penalty_weights(lasso, *X.shape)
     count("fits")
     fit = solve_lasso(X, y, weights, logistic, np.empty(0))
-    inverse, refit, redundant = refit_active(X, weights, *fit)
+    inverse, refit, redundant = _refit_active(X, weights, *fit)
     if redundant >= 0:
         raise ValueError(
             f"the LASSO's selection is not unique: column {redundant - lasso.intercept} of X "
             "is a duplicate or a linear combination of selected or unpenalised columns"
         )
-    return Selection(X, y, logistic, lasso.intercept, weights, *fit, inverse, refit)
+    return LassoFit(X, y, logistic, lasso.intercept, weights, *fit, inverse, refit)
 
 
 def with_intercept(X: FloatArray) -> FloatArray:
@@ -89,7 +88,7 @@ def with_intercept(X: FloatArray) -> FloatArray:
     return wider
 
 
-def is_ready(X: FloatArray, y: FloatArray) -> bool:
+def _is_ready(X: FloatArray, y: FloatArray) -> bool:
     """Whether the solver can take these as they are. It checks for itself that they are finite."""
     return (
         type(X) is type(y) is np.ndarray
@@ -104,7 +103,7 @@ def is_ready(X: FloatArray, y: FloatArray) -> bool:
 
 
 @compiled
-def refit_active(
+def _refit_active(
     X: FloatArray,
     weights: FloatArray,
     coef: FloatArray,
@@ -149,7 +148,7 @@ class FullModel(NamedTuple):
     """Q^-1 c: least squares, or one Newton step from the logistic LASSO."""
 
 
-def full_fit(fit: Selection, purpose: str) -> FullModel:
+def full_fit(fit: LassoFit, purpose: str) -> FullModel:
     n, p = fit.X.shape
     if p > n:
         raise ValueError(f"{purpose} needs more rows than columns, not {n} rows and {p} columns")
@@ -186,7 +185,7 @@ def is_estimated(sigma: Sigma) -> bool:
     return sigma is None or (isinstance(sigma, str) and sigma == "estimate")
 
 
-def noise_level(fit: Selection, sigma: Sigma) -> tuple[float, float]:
+def noise_level(fit: LassoFit, sigma: Sigma) -> tuple[float, float]:
     """Sigma and its degrees of freedom, which are infinite if it is given.
 
     `None` means 1 for the logistic family and "estimate" for the Gaussian. The estimate is from

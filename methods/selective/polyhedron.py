@@ -1,28 +1,61 @@
-"""Reference laws given the active set and its signs, (E, s).
+"""The polyhedral lemma (Lee, Sun, Sun and Taylor 2016), and the laws that it gives.
 
-The event (E, s) is a polyhedron in the active coefficients b_E and the inactive scores g_I:
-s_k b_k > 0 for each penalised k in E, and |g_j| < w_j for each j outside it.
+The LASSO's active set and signs, (E, s), are a polyhedron in the active coefficients b_E and the
+inactive scores g_I: s_k b_k > 0 for penalised k in E, and |g_j| < w_j for j outside.
 """
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.numerics.compiled import compiled
 
-from .lemma import polyhedron_offsets
-from .selection import Selection
+from .lasso_fit import LassoFit
 from .truncated_normal import Truncated
 
+Sides = Literal[1, 2]
 
-def partial_given_signs(fit: Selection, sigma: float) -> Truncated:
-    """The selected model's coefficients given (E, s). They do not move the inactive scores."""
-    return Truncated(*partial_law(fit.refit, fit.inverse, fit.coef, fit.weights, fit.active, sigma))
+THRESHOLD = 1.96
 
 
 @compiled
-def partial_law(
+def polyhedron_offsets(slack: FloatArray, rates: FloatArray) -> FloatArray:
+    """How far each target can move before the data leave {AD <= b}, as `Truncated.offsets`.
+
+    `slack` is b - AD, and `rates[k]` is Cov(AD, target k) / sd(target k): the change in AD when
+    the target rises by one sd and all that is uncorrelated with it stays fixed.
+    """
+    offsets = np.empty((len(rates), 1, 2))
+    for k in range(len(rates)):
+        low, high = -math.inf, math.inf
+        for i in range(len(slack)):
+            if rates[k, i] > 0:
+                high = min(high, slack[i] / rates[k, i])
+            elif rates[k, i] < 0:
+                low = max(low, slack[i] / rates[k, i])
+        offsets[k, 0, 0], offsets[k, 0, 1] = low, high
+    return offsets
+
+
+def passing(z: FloatArray, threshold: float, sides: Sides) -> tuple[IntArray, Truncated]:
+    """The places where z, or |z| for two sides, exceeds the threshold, and the law there."""
+    reported = np.flatnonzero((z if sides == 1 else np.abs(z)) > threshold)
+    pieces = np.array([(-math.inf, -threshold), (threshold, math.inf)])[-sides:]
+    estimate = z[reported]
+    return reported, Truncated(estimate, np.ones(len(estimate)), pieces - estimate[:, None, None])
+
+
+def partial_given_signs(fit: LassoFit, sigma: float) -> Truncated:
+    """The selected model's coefficients given (E, s). They do not move the inactive scores."""
+    return Truncated(
+        *_partial_law(fit.refit, fit.inverse, fit.coef, fit.weights, fit.active, sigma)
+    )
+
+
+@compiled
+def _partial_law(
     refit: FloatArray,
     inverse: FloatArray,
     coef: FloatArray,
@@ -44,7 +77,7 @@ def partial_law(
 
 
 def target_given_signs(
-    fit: Selection, estimate: FloatArray, sd: FloatArray, with_score: FloatArray
+    fit: LassoFit, estimate: FloatArray, sd: FloatArray, with_score: FloatArray
 ) -> Truncated:
     """Any targets given (E, s). Row k of `with_score` is the covariance of target k with X'y."""
     on_active = with_score[:, fit.active]
@@ -53,7 +86,7 @@ def target_given_signs(
 
 
 def moving_given_signs(
-    fit: Selection,
+    fit: LassoFit,
     estimate: FloatArray,
     sd: FloatArray,
     with_refit: FloatArray,
