@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from in_process import run_command
 
 SCENARIOS = """
 import simstudy
@@ -68,13 +69,19 @@ class Project:
         # -P keeps the working directory off the path, as for the installed command.
         command = [sys.executable, "-P", "-m", "simstudy", *words]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        environment |= options.pop("env", {})
         return subprocess.Popen(command, cwd=self.folder, env=environment, **pipes, **options)
 
-    def command(self, *words, status=0, **options):
-        process = self.start(*words, **options)
-        stdout, stderr = process.communicate(timeout=240)
-        assert process.returncode == status, stderr
-        return subprocess.CompletedProcess(words, status, stdout, stderr)
+    def command(self, *words, status=0, fresh=False, **options):
+        """In this process, unless a `fresh` interpreter or options of `Popen` are asked for."""
+        if fresh or options:
+            process = self.start(*words, **options)
+            printed = process.communicate(timeout=240)
+            done = subprocess.CompletedProcess(words, process.returncode, *printed)
+        else:
+            done = run_command(*words, folder=self.folder)
+        assert done.returncode == status, done.stderr
+        return done
 
     def run(self, *words, **options):
         return self.command("run", "study=demo", *words, **options)
