@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
@@ -34,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Arrow's own allocator holds on to freed memory, which then grows with the run.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
-        return importlib.import_module(f"simstudy.{arguments.module}").command(arguments)
+        return pkgutil.resolve_name(f"simstudy.{arguments.function}")(arguments)
     except StudyError as error:
         print(f"simstudy: error: {error}", file=sys.stderr)
         return 2
@@ -72,15 +73,15 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Parser]:
-    def add(name: str, summary: str, module: str = "", epilog: str = "") -> Parser:
+    def add(name: str, summary: str, function: str, epilog: str = "") -> Parser:
         formatter = argparse.RawDescriptionHelpFormatter
         command = group.add_parser(
             name, help=summary, description=summary, epilog=epilog, formatter_class=formatter
         )
-        command.set_defaults(module=module or f"cli.{name}")
+        command.set_defaults(function=function)
         return command
 
-    run = add("run", "run a study, or resume one", epilog=f"{RUN_KEYS}\n{EXAMPLES}")
+    run = add("run", "run a study, or resume one", "cli.run:command", f"{RUN_KEYS}\n{EXAMPLES}")
     run.add_argument(
         "-m", "--multirun", action="store_true", help="accepted; sweeps do not need it"
     )
@@ -89,18 +90,20 @@ def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Pars
     )
     run.add_argument("--resolve", action="store_true", help="accepted; --cfg always resolves")
     run.add_argument("-n", "--dry-run", action="store_true", help="list cells, time and disk")
-    listing = add("list", "list studies, scenarios, methods and learners", "cli.listing")
+    listing = add("list", "list studies, scenarios, methods and learners", "cli.listing:command")
     listing.add_argument("name", nargs="?", help="a group to list, or a name to describe in full")
-    report = add("report", "rebuild the figures, tables and report.html of a run")
-    check = add("check", "exit non-zero unless every verdict is as the study expects")
-    replay = add("replay", "rerun one replication in this process, for a traceback or a debugger")
+    report = add(
+        "report", "rebuild the figures, tables and report.html of a run", "cli.stored:report"
+    )
+    check = add("check", "exit non-zero unless all verdicts are as expected", "cli.stored:check")
+    replay = add("replay", "rerun one replication here, to debug it", "cli.stored:replay")
     replay.add_argument("--pdb", action="store_true", help="open the debugger on an error")
     reproduce = add(
         "reproduce",
         "run every study of both lectures and write one index page",
-        "lectures.reproduce",
+        "lectures.reproduce:command",
     )
-    new = add("new", "write a small working project into a new folder")
+    new = add("new", "write a small working project into a new folder", "cli.new:command")
     for command in (report, check, replay, new):
         command.add_argument("folder", metavar="DIR")
     for command in (run, replay, reproduce):

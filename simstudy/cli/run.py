@@ -11,9 +11,10 @@ from simstudy.config.overrides import parse_overrides
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
+from simstudy.engine.estimate import estimated_cost
 from simstudy.engine.identity.arms import ArmFactory
 from simstudy.engine.progress import note
-from simstudy.engine.session import open_session
+from simstudy.engine.session import Session, open_session
 from simstudy.store.output import new_folder
 
 
@@ -27,9 +28,7 @@ def command(arguments: argparse.Namespace) -> int:
     words = [*(f"--config-dir={folder}" for folder in arguments.config_dir), *arguments.overrides]
     with open_session(overrides, registry) as session:
         if arguments.dry_run or session.options.dry_run:
-            from simstudy.cli.dry_run import print_dry_run
-
-            print_dry_run(session)
+            _print_dry_run(session)
             return 0
         check_session(session)
         name = session.plan.config["study"] or session.plan.rows[0].arm.design.scenario.name
@@ -45,3 +44,34 @@ def command(arguments: argparse.Namespace) -> int:
 
     print_results(results)
     return int(any(row.skipped for row in results.manifest.rows))
+
+
+def _print_dry_run(session: Session) -> None:
+    from simstudy.cli.terminal import MOST_ROWS, print_table
+
+    rows = session.plan.rows
+    cells = list({row.cell: row for row in rows}.values())
+    shown = cells[:MOST_ROWS]
+    columns = {"scenario": [row.arm.design.scenario.name for row in shown]}
+    for key in dict.fromkeys(key for row in shown for key in row.values):
+        columns[key] = [str(row.values.get(key, "")) for row in shown]
+    print_table(columns | {"alpha": [row.arm.alpha for row in shown]})
+    if len(cells) > MOST_ROWS:
+        print(f"... and {len(cells) - MOST_ROWS:,} more cells")
+    methods = ", ".join(dict.fromkeys(row.arm.method.name for row in rows))
+    replications = session.options.replications
+    at_most = "at most " if session.options.precision else ""
+    print(f"Cells: {len(cells):,}. Methods: {methods}. Replications: {at_most}{replications:,}.")
+    cost, workers = estimated_cost(session), session.dispatcher.pool.size()
+    time, disk = _duration(cost.seconds / workers), max(cost.bytes / 1e6, 0.1)
+    print(
+        f"Still to compute: {at_most}about {time} with workers={workers}, "
+        f"and {disk:,.1f} MB of disk, from a trial of {cost.sampled} of the cells."
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{max(seconds, 0.1):.1f} seconds"

@@ -9,10 +9,10 @@ from simstudy.config.catalogue import about_of
 from simstudy.config.derived import derived_values
 from simstudy.config.display import as_config, display
 from simstudy.config.options import Expectation, Options, Published, Seed
+from simstudy.config.overrides import sweep_axes, sweep_cells
 from simstudy.config.plan import ArmMaker, Call, Plan, Row
 from simstudy.config.registry import Registry, import_target
 from simstudy.config.request import GROUP_KEYS, Request, is_replaced, name_of
-from simstudy.config.sweep import sweep_axes, sweep_cells
 from simstudy.config.tree import leaves, matches, with_values
 from simstudy.config.validation import check_value
 from simstudy.errors import StudyError, require_known, unknown

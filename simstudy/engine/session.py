@@ -20,10 +20,9 @@ from simstudy.engine.progress import note, progress_bar
 from simstudy.engine.provenance import new_manifest
 from simstudy.engine.resume import LIMITS, forget_limit_failures, planned_lineages, reconciled
 from simstudy.engine.schedule import Schedule
-from simstudy.store.derived import replace_report
 from simstudy.store.files import Files, Folder, Memory
 from simstudy.store.manifest import Manifest
-from simstudy.store.output import earlier_run, lock_folder
+from simstudy.store.output import earlier_run, lock_folder, replace_report
 from simstudy.store.replications import ReplicationStore
 
 

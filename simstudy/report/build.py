@@ -21,8 +21,8 @@ from simstudy.report.tables import (
     format_table,
     summary_columns,
 )
-from simstudy.store.derived import replace_report
 from simstudy.store.files import Folder
+from simstudy.store.output import replace_report
 
 MOST_LINES, MOST_IN_NOTEBOOK, MOST_INCIDENTS = 500, 60, 50
 # Paired differences read both rows whole, so only runs within these sizes get them unasked.

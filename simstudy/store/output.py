@@ -1,10 +1,11 @@
-"""Claiming the folder that a run writes to."""
+"""The folder that a run writes to: choosing it, locking it and replacing its report."""
 
 import contextlib
 import itertools
+import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,6 +17,10 @@ from simstudy.store.manifest import NAME, Manifest, read_manifest
 LOCK = ".simstudy.lock"
 # What a file manager, or a run that was killed at its very start, leaves in an empty folder.
 IGNORED = {LOCK, NAME + UNFINISHED, ".DS_Store"}
+# The report's files are listed, so that they can be replaced without touching the user's own.
+LISTING = ".report-files.json"
+# The listing may come from someone else, and must not name anything else for deletion.
+REPORT_FILE = re.compile(r"report\.html|(figures|tables)/\w[\w.-]*")
 
 
 def new_folder(name: str) -> Path:
@@ -65,3 +70,14 @@ def _writing(path: Path) -> Iterator[None]:
         if isinstance(error, FileExistsError) and path.is_dir():
             raise
         raise StudyError(f"cannot write to {path}: {error.strerror}") from None
+
+
+def replace_report(folder: Folder, contents: Mapping[str, bytes]) -> None:
+    """Write `contents` by name, and delete what only an earlier report had."""
+    with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
+        for name in filter(REPORT_FILE.fullmatch, json.loads(folder.read(LISTING))):
+            if not (folder.path / name.partition("/")[0]).is_symlink():
+                (folder.path / name).unlink(missing_ok=True)
+    folder.write(LISTING, json.dumps(list(contents)).encode())
+    for name, content in contents.items():
+        folder.write(name, content)

@@ -1,7 +1,8 @@
-"""`simstudy replay DIR [row=N | method=NAME KEY=VALUE ...] [replication=N]`."""
+"""The commands that open a results folder."""
 
 import argparse
 import traceback
+from collections import Counter
 from typing import Any
 
 import rich.pretty
@@ -14,9 +15,32 @@ from simstudy.config.validation import check_value
 from simstudy.errors import StudyError, unknown
 from simstudy.parameters import Count
 from simstudy.results import Results, load
+from simstudy.store.output import lock_folder
 
 
-def command(arguments: argparse.Namespace) -> int:
+def check(arguments: argparse.Namespace) -> int:
+    results = load(arguments.folder)
+    findings = results.check()
+    verdicts = results.summary[["verdict", "pivot_verdict"]].to_numpy().ravel()
+    counts = Counter(verdict for verdict in verdicts if isinstance(verdict, str))
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
+    failed = results.summary["failed"].sum()
+    print(*findings, sep="\n", end="\n" * bool(findings))
+    outcome = "Check failed" if findings else "Check passed, with any violation expected"
+    print(f"{outcome}: {tally or 'no verdicts'}" + (f"; {failed} failures" if failed else ""))
+    return int(bool(findings))
+
+
+def report(arguments: argparse.Namespace) -> int:
+    results = load(arguments.folder)
+    assert results.path is not None
+    with lock_folder(results.path):
+        results.save_summary()
+        print(f"Report: {results.report()}")
+    return 0
+
+
+def replay(arguments: argparse.Namespace) -> int:
     results = load(arguments.folder)
     where = parse_overrides(arguments.overrides, Catalogue.find(arguments.config_dir))
     replication = check_value("replication", where.pop("replication", None), Count | None)
@@ -34,7 +58,7 @@ def command(arguments: argparse.Namespace) -> int:
         raise StudyError(f"{len(rows)} rows of the summary match, so choose one: {choices}")
     print(f"{describe(results.manifest, results.manifest.rows[row])}, replication {replication}")
     try:
-        replay = results.replay(row, replication, arguments.config_dir)
+        again = results.replay(row, replication, arguments.config_dir)
     except StudyError:
         raise
     except Exception as error:
@@ -44,7 +68,7 @@ def command(arguments: argparse.Namespace) -> int:
 
             pdb.post_mortem(error.__traceback__)
         return 1
-    rich.pretty.pprint(replay.answer)
+    rich.pretty.pprint(again.answer)
     return 0
 
 
