@@ -44,7 +44,7 @@ def calibrate_split(
 ) -> CalibratedSets:
     """Fit the score on the training rows and calibrate it on the others."""
     X, y, X_calibration, y_calibration = take_parts(data.X, data.y, *rows)
-    held_out, band = score.bands(X, y, (X_calibration, data.X_test), alpha, seed)
+    held_out, band = score.bands(X, y, (X_calibration, data.X_test), alpha, seed, "split")
     scores = held_out.scores(y_calibration)
     if weights is None:
         return calibrate(scores, band, alpha, seed, exchangeable)

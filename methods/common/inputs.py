@@ -1,12 +1,27 @@
 """Checks on what a user passes to the conformal array functions."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import IntArray, as_level, as_matrix, as_vector
 
+from .defaults import TRAIN_SHARE
+from .options import spread_options
 from .splitting import Split, random_split
+
+
+class SplitOptions(NamedTuple):
+    """The rows that train and those that calibrate, or else the share drawn for training."""
+
+    train: ArrayLike | None = None
+    calibration: ArrayLike | None = None
+    train_share: float = TRAIN_SHARE
+
+
+split_keywords = spread_options("split", SplitOptions())
 
 
 def check_data(X: ArrayLike, y: ArrayLike, X_test: ArrayLike) -> Prediction:

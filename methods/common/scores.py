@@ -18,6 +18,7 @@ from ..learners.fitting import fit, fit_quantiles
 
 QuantileVariant = Literal["plain", "r", "m"]
 ScoreName = Literal["absolute", "locally_weighted", "cqr", "cqr_r", "cqr_m"]
+Points = tuple[FloatArray, ...]
 
 FLOOR_SHARE = 0.1
 DIVISOR_SHARE = 1e-6
@@ -56,13 +57,7 @@ def _reach(edge: FloatArray, distance: FloatArray | float) -> FloatArray:
 
 class Score(Protocol):
     def bands(
-        self,
-        X: FloatArray,
-        y: FloatArray,
-        at: tuple[FloatArray, ...],
-        alpha: float,
-        seed: int,
-        role: str = "split",
+        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         """Fit to the training rows X and y, and give the band at each matrix of points in `at`."""
 
@@ -74,13 +69,7 @@ class Absolute:
     learner: LearnerLike
 
     def bands(
-        self,
-        X: FloatArray,
-        y: FloatArray,
-        at: tuple[FloatArray, ...],
-        alpha: float,
-        seed: int,
-        role: str = "split",
+        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         mean = fit(self.learner, X, y, seed, role)
         centres = [predict(mean, points) for points in at]
@@ -103,13 +92,7 @@ class LocallyScaled:
             raise ValueError(f"the scale's floor must be positive and finite, not {self.floor!r}")
 
     def bands(
-        self,
-        X: FloatArray,
-        y: FloatArray,
-        at: tuple[FloatArray, ...],
-        alpha: float,
-        seed: int,
-        role: str = "split",
+        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         mean = fit(self.learner, X, y, seed, role)
         residuals = absolute_residuals(mean, X, y)
@@ -142,13 +125,7 @@ class Quantiles:
         require_known("variant", self.variant, among=get_args(QuantileVariant))
 
     def bands(
-        self,
-        X: FloatArray,
-        y: FloatArray,
-        at: tuple[FloatArray, ...],
-        alpha: float,
-        seed: int,
-        role: str = "split",
+        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         levels = (alpha / 2, *([0.5] if self.variant == "m" else []), 1 - alpha / 2)
         # In the outcome's own units, so that rescaling the data rescales the intervals.
@@ -175,13 +152,7 @@ class OneSided:
         require_known("side", self.side, among=("lower", "upper"))
 
     def bands(
-        self,
-        X: FloatArray,
-        y: FloatArray,
-        at: tuple[FloatArray, ...],
-        alpha: float,
-        seed: int,
-        role: str = "split",
+        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         levels = (alpha if self.side == "lower" else 1 - alpha,)
         quantiles = fit_quantiles(self.learner, X, y, levels, seed, role)

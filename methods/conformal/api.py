@@ -10,8 +10,8 @@ from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_matrix, 
 from simstudy.parameters import ALPHA
 
 from ..common.calibration import CalibratedSets, calibrate, calibrate_split
-from ..common.defaults import LEARNER, QUANTILE_LEARNER, TRAIN_SHARE
-from ..common.inputs import check_data, choose_split
+from ..common.defaults import LEARNER, QUANTILE_LEARNER
+from ..common.inputs import SplitOptions, check_data, choose_split, split_keywords
 from ..common.ranks import upper_quantile, upper_rank, weighted_upper_quantile
 from ..common.scores import (
     Absolute,
@@ -29,7 +29,7 @@ from ..common.weights import Weights, as_weights, choose_weights
 from ..learners.base import LearnerLike
 from ..learners.fitting import as_learner
 from .baselines import gaussian_sets, in_sample_sets
-from .full import BISECTIONS, GRID, Solver, full_sets, p_value, prepare_refits
+from .full import Solver, full_sets, p_value, prepare_refits, solver_keywords
 from .jackknives import (
     FOLDS,
     JackknifeVariant,
@@ -68,6 +68,7 @@ def conformal_quantile(
     return weighted_upper_quantile(values, own, as_weights(test_weights, "test_weights"), alpha)
 
 
+@split_keywords
 def split_conformal(
     X: ArrayLike,
     y: ArrayLike,
@@ -75,10 +76,8 @@ def split_conformal(
     *,
     alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
-    train: ArrayLike | None = None,
-    calibration: ArrayLike | None = None,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    split: SplitOptions,
 ) -> CalibratedSets:
     """mu(x) +- Q+ of the m absolute calibration residuals (Lei et al., 2018).
 
@@ -89,11 +88,10 @@ def split_conformal(
     numbers or masks, and one that is missing is the rest of the rows. With neither, a share
     `train_share` of the rows is drawn for training. `rng` seeds that draw and the learner.
     """
-    return _split_sets(
-        X, y, X_test, Absolute(learner), alpha, (train, calibration, train_share), rng
-    )
+    return _split_sets(X, y, X_test, Absolute(learner), alpha, split, rng)
 
 
+@split_keywords
 def locally_weighted_conformal(
     X: ArrayLike,
     y: ArrayLike,
@@ -103,10 +101,8 @@ def locally_weighted_conformal(
     learner: LearnerLike = LEARNER,
     scale_learner: LearnerLike | None = None,
     scale_floor: float | None = None,
-    train: ArrayLike | None = None,
-    calibration: ArrayLike | None = None,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    split: SplitOptions,
 ) -> CalibratedSets:
     """mu(x) +- rho(x) Q+ of the scores |y - mu| / rho (Lei et al., 2018).
 
@@ -115,9 +111,10 @@ def locally_weighted_conformal(
     the other options are those of `split_conformal`.
     """
     score = LocallyScaled(learner, scale_learner, scale_floor)
-    return _split_sets(X, y, X_test, score, alpha, (train, calibration, train_share), rng)
+    return _split_sets(X, y, X_test, score, alpha, split, rng)
 
 
+@split_keywords
 def quantile_conformal(
     X: ArrayLike,
     y: ArrayLike,
@@ -126,10 +123,8 @@ def quantile_conformal(
     alpha: float = ALPHA,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
     variant: QuantileVariant = "plain",
-    train: ArrayLike | None = None,
-    calibration: ArrayLike | None = None,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    split: SplitOptions,
 ) -> CalibratedSets:
     """CQR: [lo - Q+, hi + Q+] with the scores max(lo - y, y - hi) (Romano et al., 2019).
 
@@ -139,7 +134,7 @@ def quantile_conformal(
     other options are those of `split_conformal`.
     """
     score = Quantiles(quantile_learner, variant)
-    return _split_sets(X, y, X_test, score, alpha, (train, calibration, train_share), rng)
+    return _split_sets(X, y, X_test, score, alpha, split, rng)
 
 
 def conformalize_quantiles(
@@ -163,6 +158,7 @@ def conformalize_quantiles(
     return calibrate(scores, Band(*test.T), as_level(alpha), draw_seed(rng))
 
 
+@split_keywords
 def weighted_conformal(
     X: ArrayLike,
     y: ArrayLike,
@@ -175,10 +171,8 @@ def weighted_conformal(
     score: ScoreName | Score = "absolute",
     learner: LearnerLike = LEARNER,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
-    train: ArrayLike | None = None,
-    calibration: ArrayLike | None = None,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    split: SplitOptions,
 ) -> CalibratedSets:
     """Split conformal under covariate shift, with the weighted Q+ (Tibshirani et al., 2019).
 
@@ -189,12 +183,13 @@ def weighted_conformal(
     alpha of the total weight gets the whole line. `extras` holds the effective sample size.
     """
     data, alpha, seed = check_data(X, y, X_test), as_level(alpha), draw_seed(rng)
-    rows = choose_split(len(data.y), train, calibration, train_share, seed)
+    rows = choose_split(len(data.y), *split, seed)
     ratio = choose_weights(data, weights, test_weights, weight_learner, seed)
     chosen = named_score(score, learner, quantile_learner) if isinstance(score, str) else score
     return calibrate_split(data, chosen, rows, alpha, seed, weights=ratio)
 
 
+@solver_keywords
 def full_conformal(
     X: ArrayLike,
     y: ArrayLike,
@@ -205,10 +200,8 @@ def full_conformal(
     weights: ArrayLike | None = None,
     test_weights: ArrayLike | None = None,
     weight_learner: LearnerLike | None = None,
-    closed_form: bool = True,
-    grid: int = GRID,
-    bisections: int = BISECTIONS,
     rng: Generator | int | None = None,
+    solver: Solver,
 ) -> PredictionSets:
     """The full conformal set at each test point. It may have gaps or be unbounded.
 
@@ -224,8 +217,10 @@ def full_conformal(
     reports a set that reaches its edge as unbounded, but can miss a piece between two trials.
     """
     data, seed = check_data(X, y, X_test), draw_seed(rng)
+    for name, value, least in (("grid", solver.grid, 3), ("bisections", solver.bisections, 0)):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     checked = _choose_any_weights(data, weights, test_weights, weight_learner, seed)
-    solver = Solver(closed_form, grid, bisections)
     return full_sets(data, as_level(alpha), seed, learner, solver, checked, exchangeable=True)
 
 
@@ -345,7 +340,7 @@ def _split_sets(
     X_test: ArrayLike,
     score: Score,
     alpha: float,
-    split: tuple[ArrayLike | None, ArrayLike | None, float],
+    split: SplitOptions,
     rng: Generator | int | None,
 ) -> CalibratedSets:
     data, seed = check_data(X, y, X_test), draw_seed(rng)

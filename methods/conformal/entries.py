@@ -52,7 +52,7 @@ from .baselines import (
     oracle_band,
     oracle_half_width,
 )
-from .full import BISECTIONS, GRID, Bisections, Grid, Solver, full_sets
+from .full import Solver, full_sets, solver_keywords
 from .jackknives import FOLDS, JackknifeVariant, cv_plus_sets, jackknife_sets, random_folds
 
 
@@ -136,51 +136,48 @@ def weighted_estimated(
     return calibrate_split(data, chosen, rows, alpha, shared_seed, weights=weights)
 
 
+@solver_keywords
 def full(
     data: Prediction,
     alpha: float,
     shared_seed: int,
     learner: Regressor = LEARNER,
-    closed_form: bool = True,
-    grid: Grid = GRID,
-    bisections: Bisections = BISECTIONS,
     known_exchangeable: bool = True,
+    *,
+    solver: Solver,
 ) -> PredictionSets:
     """See `full_conformal`."""
-    solver = Solver(closed_form, grid, bisections)
     return full_sets(data, alpha, shared_seed, learner, solver, None, known_exchangeable)
 
 
+@solver_keywords
 def full_weighted(
     data: Prediction,
     alpha: float,
     shared_seed: int,
     known_likelihood_ratio: LikelihoodRatio,
     learner: Regressor = LEARNER,
-    closed_form: bool = True,
-    grid: Grid = GRID,
-    bisections: Bisections = BISECTIONS,
     known_ratio_is_exact: bool = True,
+    *,
+    solver: Solver,
 ) -> PredictionSets:
     """`full_conformal` weighted by the scenario's own likelihood ratio."""
     weights = true_weights(known_likelihood_ratio, data, known_ratio_is_exact)
-    solver = Solver(closed_form, grid, bisections)
     return full_sets(data, alpha, shared_seed, learner, solver, weights)
 
 
+@solver_keywords
 def full_weighted_estimated(
     data: Prediction,
     alpha: float,
     shared_seed: int,
     weight_learner: Classifier = WEIGHT_LEARNER,
     learner: Regressor = LEARNER,
-    closed_form: bool = True,
-    grid: Grid = GRID,
-    bisections: Bisections = BISECTIONS,
+    *,
+    solver: Solver,
 ) -> PredictionSets:
     """`full_conformal` weighted by a classifier's odds."""
     weights = estimated_weights(weight_learner, data, shared_seed)
-    solver = Solver(closed_form, grid, bisections)
     return full_sets(data, alpha, shared_seed, learner, solver, weights)
 
 

@@ -1,8 +1,7 @@
 """Full conformal prediction, with or without weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, cast
+from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 from annotated_types import Interval
@@ -12,6 +11,7 @@ from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import EPSILON, FloatArray
 
 from ..common.calibration import pivot_point, smoothed_p_value, weighted_guarantee
+from ..common.options import spread_options
 from ..common.ranks import effective_sample_size, has_ties, rank_guarantee, upper_rank
 from ..common.weights import Weights
 from ..learners.base import Learner, LearnerLike, fit_any, predict
@@ -23,26 +23,16 @@ from .full_search import Refits, search_sets
 from .hat import fit_hat, is_linear
 from .jackknives import tie_tolerance
 
-Grid = Annotated[int, Interval(ge=3, le=100_000)]
-Bisections = Annotated[int, Interval(ge=0, le=60)]
-GRID = 41
-BISECTIONS = 10
 
-
-@dataclass(frozen=True, slots=True)
-class Solver:
+class Solver(NamedTuple):
     """How sets are found: exactly where the learner allows it, else on a grid with bisections."""
 
-    closed_form: bool
-    grid: int
-    bisections: int
+    closed_form: bool = True
+    grid: Annotated[int, Interval(ge=3, le=100_000)] = 41
+    bisections: Annotated[int, Interval(ge=0, le=60)] = 10
 
-    def __post_init__(self) -> None:
-        for name, value, least in (("grid", self.grid, 3), ("bisections", self.bisections, 0)):
-            if not isinstance(value, int | np.integer) or value < least:
-                raise ValueError(
-                    f"{name} must be a whole number of at least {least}, not {value!r}"
-                )
+
+solver_keywords = spread_options("solver", Solver())
 
 
 def full_sets(
