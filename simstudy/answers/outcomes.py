@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simstudy.answers.tallies import Curve
 from simstudy.numerics.arrays import FloatArray, IntArray
 
 
@@ -33,6 +34,15 @@ class Groups:
         width = (high - low) / count
         index = np.clip((x - low) / width, 0, count - 1).astype(np.intp)
         return cls(index, low + width * (np.arange(count) + 0.5))
+
+    def curves(self, name: str, coverage: ArrayLike, length: ArrayLike) -> dict[str, Curve]:
+        """`coverage_by_NAME` and `length_by_NAME`, from those of each test point."""
+        size = np.size(self.labels)
+        count = np.bincount(self.index, minlength=size)
+        return {
+            f"{measure}_by_{name}": Curve(self.labels, np.bincount(self.index, values, size), count)
+            for measure, values in (("coverage", coverage), ("length", length))
+        }
 
 
 @dataclass(frozen=True, eq=False, slots=True)

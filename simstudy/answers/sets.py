@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.answers.base import Answer, Picture
-from simstudy.answers.outcomes import Law, Outcomes
+from simstudy.answers.outcomes import Groups, Law, Outcomes
 from simstudy.answers.tallies import (
     Curve,
     Ragged,
@@ -50,7 +50,8 @@ class PredictionSets(Answer):
 
     Ends may be infinite, and a set with lower > upper is empty. `pivot` takes all the outcomes
     and returns p-values for as many of the points as it likes. The coverage of each of
-    `other_targets` is reported under its name.
+    `other_targets` is reported under its name. Each of the method's own `groups` of test points
+    adds a curve of coverage and one of length.
     """
 
     lower: FloatArray
@@ -58,6 +59,7 @@ class PredictionSets(Answer):
     gaps: Gaps | None = None
     pivot: Callable[[FloatArray], ArrayLike] | None = None
     other_targets: Mapping[str, Target | str] | None = None
+    groups: Mapping[str, Groups] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if type(self.lower) is not np.ndarray or type(self.upper) is not np.ndarray:
@@ -143,12 +145,8 @@ class PredictionSets(Answer):
             other = self._outcomes(target, truth)
             refuse_nan(other.y, f"an outcome of '{name}'")
             named[name] = float(self._coverage(other).mean()) if len(length) else np.nan
-        for name, groups in (outcomes.groups or {}).items():
-            size = np.size(groups.labels)
-            count = np.bincount(groups.index, minlength=size)
-            for measure, values in (("coverage", coverage), ("length", length)):
-                total = np.bincount(groups.index, values, size)
-                named[f"{measure}_by_{name}"] = Curve(groups.labels, total, count)
+        for name, groups in {**(outcomes.groups or {}), **(self.groups or {})}.items():
+            named |= groups.curves(name, coverage, length)
         return named
 
     def _outcomes(self, target: Target | str | None, truth: object) -> Outcomes:

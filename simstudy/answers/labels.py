@@ -1,0 +1,215 @@
+"""Sets of class labels, and the truth that they are scored against."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from simstudy.answers.base import Answer
+from simstudy.answers.outcomes import Groups
+from simstudy.answers.tallies import Curve, Ragged, Tallies, named_tallies, pivot_tallies
+from simstudy.contracts.draw import value_of
+from simstudy.contracts.labels import LabelArray, as_labels, find_classes, list_classes
+from simstudy.numerics.arrays import BoolArray, FloatArray
+
+SetScore = tuple[int, float, float, int, ArrayLike | None, dict[str, float | Curve]]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Labels:
+    """The test points' true labels, with what else a scenario knows about them.
+
+    Parameters
+    ----------
+    y : array-like
+        One label for each test point.
+    classes : array-like, optional
+        Every label that can occur. They are the columns of `LabelSets` that name none.
+    probabilities : array, optional
+        Test points by `classes`. With them, each point's coverage is computed instead of counted.
+    groups : dict of Groups, optional
+        Each entry adds a curve of coverage and one of size.
+
+    Examples
+    --------
+    >>> Labels(["b", "a"], classes=["a", "b", "c"]).y.tolist()
+    ['b', 'a']
+    """
+
+    y: LabelArray
+    classes: LabelArray | None = None
+    probabilities: FloatArray | None = None
+    groups: Mapping[str, Groups] | None = None
+
+    def __post_init__(self) -> None:
+        if self.classes is not None:
+            object.__setattr__(self, "classes", list_classes(self.y, self.classes))
+        object.__setattr__(self, "y", as_labels(self.y, "the true labels"))
+        if self.probabilities is not None:
+            if self.classes is None:
+                raise ValueError("true probabilities need the `classes` of their columns")
+            chances = as_probabilities(self.probabilities, "probabilities", len(self.classes))
+            if len(chances) != len(self.y):
+                raise ValueError(f"{len(self.y)} labels cannot have {len(chances)} probabilities")
+            object.__setattr__(self, "probabilities", chances)
+
+
+def as_probabilities(values: ArrayLike, name: str, columns: int | None = None) -> FloatArray:
+    """Points by classes, each row adding up to 1 but for rounding."""
+    matrix = np.ascontiguousarray(values, np.float64)
+    if matrix.ndim != 2 or matrix.shape[1] != (columns or matrix.shape[1]):
+        raise ValueError(
+            f"{name} must have a row for each point and a column for each of "
+            f"{columns or 'the'} classes, but its shape is {matrix.shape}"
+        )
+    totals = matrix @ np.ones(matrix.shape[1])
+    # Probabilities are often saved to two or three decimals.
+    is_faulty = ~(np.abs(totals - 1) <= 0.05)
+    if is_faulty.any() or matrix.min(initial=0) < 0:
+        row = (is_faulty | (matrix < 0).any(axis=1)).argmax()
+        raise ValueError(
+            f"{name} must be at least 0 and add up to 1 in each row, but row {row} adds up to "
+            f"{totals[row]:g} and its least is {matrix[row].min():g}"
+        )
+    return matrix
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class LabelSets(Answer):
+    """One set of class labels for each test point.
+
+    The truth is the test points' labels, or `Labels`. A set's length is its size. The summary
+    also has `empty_set_share` and `singleton_share`, and the curves `coverage_by_class` and
+    `length_by_class` go by the true class. A true label that is no column is a miss.
+
+    Parameters
+    ----------
+    mask : boolean array or DataFrame
+        Test points by classes: whether each set holds each class.
+    classes : array-like, optional
+        The label of each column, such as a classifier's `classes_`. By default the columns of a
+        DataFrame, or else the classes that the truth lists, or else 0, 1, 2 and so on.
+    pivot : callable, optional
+        Takes the true labels and returns p-values for as many of the points as it likes.
+    groups : dict of Groups, optional
+        The method's own groups of test points. Each adds a curve of coverage and one of size.
+
+    Examples
+    --------
+    >>> sets = LabelSets([[True, False], [True, True]], classes=["cat", "dog"])
+    >>> sets.labels()
+    [['cat'], ['cat', 'dog']]
+    >>> sets.contains(["dog", "dog"]).tolist()
+    [False, True]
+    """
+
+    mask: BoolArray
+    classes: LabelArray | None = None
+    pivot: Callable[[LabelArray], ArrayLike | None] | None = None
+    groups: Mapping[str, Groups] | None = None
+
+    def __post_init__(self) -> None:
+        mask, classes = np.asarray(self.mask), self.classes
+        if mask.ndim != 2 or mask.dtype != bool:
+            raise ValueError(
+                "mask must hold True or False for each test point and class, but it holds "
+                f"{mask.dtype} in the shape {mask.shape}"
+            )
+        if isinstance(self.mask, pd.DataFrame) and type(self.mask.columns) is not pd.RangeIndex:
+            if classes is not None and list(classes) != list(self.mask.columns):
+                raise ValueError("the columns of the mask and `classes` differ")
+            classes = self.mask.columns
+        if classes is not None:
+            object.__setattr__(self, "classes", as_labels(classes, "classes", length=mask.shape[1]))
+        object.__setattr__(self, "mask", mask)
+
+    def lengths(self) -> FloatArray:
+        """The number of labels in each set."""
+        return self.mask.sum(axis=1, dtype=np.float64)
+
+    def labels(self) -> list[list[object]]:
+        """The labels in each set."""
+        classes = self._columns(None)
+        return [classes[row].tolist() for row in self.mask]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The mask with the classes as its columns."""
+        return pd.DataFrame(self.mask, columns=self._columns(None))
+
+    def contains(self, y: ArrayLike) -> BoolArray:
+        """Whether each point's set holds its label in `y`."""
+        return self._contains(as_labels(y, "y", length=len(self.mask)), None)
+
+    def _columns(self, listed: LabelArray | None) -> LabelArray:
+        if self.classes is not None or listed is None:
+            return np.arange(self.mask.shape[1]) if self.classes is None else self.classes
+        if len(listed) != self.mask.shape[1]:
+            raise ValueError(
+                f"the mask has {self.mask.shape[1]} columns for {len(listed)} classes; "
+                "give `classes`, in the order of the columns"
+            )
+        return listed
+
+    def _contains(self, y: LabelArray, listed: LabelArray | None) -> BoolArray:
+        columns = find_classes(y, self._columns(listed))
+        if self.classes is None and (columns < 0).any():
+            raise ValueError(
+                f"the label {y[columns.argmin()]} is no column number from 0 to "
+                f"{self.mask.shape[1] - 1}; give `classes`, in the order of the columns"
+            )
+        return self.mask[np.arange(len(y)), columns] & (columns >= 0)
+
+    def score(self, truth: object, alpha: float) -> SetScore:
+        value = value_of(self.target, truth)
+        true = value if isinstance(value, Labels) else Labels(value)
+        if len(true.y) != len(self.mask):
+            raise ValueError(f"there are {len(self.mask)} sets for {len(true.y)} true labels")
+        sizes = self.lengths()
+        coverage, named = self._score_classes(true, sizes)
+        for name, groups in {**(true.groups or {}), **(self.groups or {})}.items():
+            named |= groups.curves(name, coverage, sizes)
+        if len(sizes):
+            named["empty_set_share"] = np.count_nonzero(sizes == 0) / len(sizes)
+            named["singleton_share"] = np.count_nonzero(sizes == 1) / len(sizes)
+        pivot = self.pivot(true.y) if self.pivot is not None and len(sizes) else None
+        listed = 0 if true.classes is None else len(true.classes)
+        whole = int(np.count_nonzero(sizes >= max(self.mask.shape[1], listed)))
+        return len(sizes), float(coverage.sum()), float(sizes.sum()), whole, pivot, named
+
+    def _score_classes(
+        self, true: Labels, sizes: FloatArray
+    ) -> tuple[FloatArray | BoolArray, dict[str, float | Curve]]:
+        """Each point's coverage, and the curves by true class."""
+        classes = true.classes
+        if classes is None:
+            classes = as_labels(pd.factorize(true.y, sort=True)[1], "classes")
+        names = classes.astype(str)
+        if true.probabilities is None:
+            hits = self._contains(true.y, true.classes)
+            return hits, {
+                **Groups(find_classes(true.y, classes), names).curves("class", hits, sizes)
+            }
+        columns = find_classes(classes, self._columns(classes))
+        covered = true.probabilities * (self.mask.take(columns, axis=1) & (columns >= 0))
+        counts = true.probabilities.sum(axis=0)
+        return covered.sum(axis=1), {
+            "coverage_by_class": Curve(names, covered.sum(axis=0), counts),
+            "length_by_class": Curve(names, sizes @ true.probabilities, counts),
+        }
+
+    @classmethod
+    def tally(cls, scores: Sequence[SetScore], alpha: float) -> Tallies:
+        count, covered, size, whole, pivots, named = zip(*scores, strict=True)
+        counts = np.array(count, np.float64)
+        filled = counts > 0
+        return {
+            "count": counts,
+            "covered": np.array(covered),
+            "infinite": np.zeros(len(counts)),
+            "whole": np.array(whole, np.float64),
+            "length": Ragged(np.array(size)[filled] / counts[filled], filled.astype(np.intp)),
+            **named_tallies(named),
+            **pivot_tallies(pivots),
+        }

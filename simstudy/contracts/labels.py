@@ -1,0 +1,100 @@
+"""Class labels, and what a classification method sees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from simstudy.numerics.arrays import FloatArray, IntArray, conform
+
+LabelArray = NDArray[np.generic]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Classification:
+    """Rows with class labels, for training and calibration together, and the points to label.
+
+    Parameters
+    ----------
+    X, X_test : array or DataFrame
+        Features, as for `Prediction`.
+    y : array-like
+        One label for each row of X: text, whole numbers, booleans or a pandas categorical.
+    classes : array-like, optional
+        Every label that can occur. By default the categories of `y`, or else its sorted values.
+
+    Examples
+    --------
+    >>> Classification([[0.0], [1.0]], ["dog", "cat"], [[0.5]]).classes.tolist()
+    ['cat', 'dog']
+    """
+
+    X: FloatArray
+    y: LabelArray
+    X_test: FloatArray
+    classes: LabelArray = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        conform(self, ("X", "X_test"), ())
+        y = as_labels(self.y, "y", length=self.X.shape[0])
+        object.__setattr__(self, "classes", list_classes(self.y, self.classes))
+        object.__setattr__(self, "y", y)
+
+
+def as_labels(values: ArrayLike, name: str, *, length: int | None = None) -> LabelArray:
+    """A read-only vector of labels of one kind, none of them missing."""
+    # As objects, or NumPy would make text of the 1 and the NaN in ["a", 1, nan].
+    labels = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise ValueError(f"{name} must be a vector of labels, but its shape is {labels.shape}")
+    if length is not None and len(labels) != length:
+        raise ValueError(f"{name} has {len(labels)} values where {length} are needed")
+    if labels.dtype.kind not in "biuU" and (missing := pd.isna(labels)).any():
+        raise ValueError(f"{name}[{missing.argmax()}] is missing; every row needs a label")
+    if labels.dtype == object:
+        kind = pd.api.types.infer_dtype(labels)
+        if kind == "mixed-integer":
+            raise ValueError(f"{name} mixes numbers with other labels; make them all text")
+        if kind in ("string", "integer", "floating", "mixed-integer-float", "boolean"):
+            labels = np.array(labels.tolist())
+    if labels.flags.writeable:
+        labels = labels.view()
+        labels.flags.writeable = False
+    return labels
+
+
+def list_classes(y: ArrayLike, classes: ArrayLike | None = None) -> LabelArray:
+    """`classes`, which must hold all of `y`; by default y's categories or its sorted values."""
+    if classes is None and isinstance(dtype := getattr(y, "dtype", None), pd.CategoricalDtype):
+        classes = dtype.categories
+    labels = as_labels(y, "y")
+    if classes is None:
+        if labels.dtype.kind == "f" and (fractions := labels[labels % 1 != 0]).size:
+            raise ValueError(
+                f"y holds measurements such as {fractions[0]:g}; if they are classes, "
+                "make it a pandas categorical or give `classes`"
+            )
+        return as_labels(pd.factorize(labels, sort=True)[1], "classes")
+    listed = as_labels(classes, "classes")
+    if (absent := labels[find_classes(labels, listed) < 0]).size:
+        raise ValueError(f"y holds '{absent[0]}', which is not among the classes {listed.tolist()}")
+    return listed
+
+
+def find_classes(labels: LabelArray, classes: LabelArray) -> IntArray:
+    """The place of each label among `classes`, or -1. True is 1 and False is 0."""
+    if len(labels) and (labels.dtype.kind in "biuf") != (classes.dtype.kind in "biuf"):
+        raise ValueError(
+            f"labels such as {labels[:1].tolist()[0]!r} cannot be matched with the classes "
+            f"{classes[:5].tolist()}; give `classes`, in the order of the columns"
+        )
+    wanted, listed = (
+        each.view(np.uint8) if each.dtype == bool else each for each in (labels, classes)
+    )
+    index = pd.Index(listed)
+    if not index.is_unique:
+        raise ValueError(f"the class '{classes[index.duplicated()][0]}' is listed twice")
+    return index.get_indexer(wanted)
