@@ -3,6 +3,8 @@ from .analysis.performance import performance as performance
 from .answers.bands import Bands as Bands
 from .answers.intervals import Estimates as Estimates
 from .answers.intervals import Intervals as Intervals
+from .answers.labels import Labels as Labels
+from .answers.labels import LabelSets as LabelSets
 from .answers.outcomes import Groups as Groups
 from .answers.outcomes import Outcomes as Outcomes
 from .answers.pvalues import PValues as PValues
@@ -15,6 +17,7 @@ from .contracts.data import Regression as Regression
 from .contracts.draw import Draw as Draw
 from .contracts.draw import Target as Target
 from .contracts.guarantee import Guarantee as Guarantee
+from .contracts.labels import Classification as Classification
 from .contracts.sharing import count as count
 from .contracts.sharing import shared as shared
 from .contracts.streams import stream as stream
@@ -22,3 +25,4 @@ from .errors import StudyError as StudyError
 from .report.tables import table as table
 from .results import Results as Results
 from .results import load as load
+from .store.table_file import read_table as read_table

@@ -1,3 +1,3 @@
 _target_: simstudy.scenarios.table.table
 _about_:
-  summary: Random splits of your own CSV or Parquet file, with an optional tilt of the test rows.
+  summary: Random splits of your own CSV, Excel or Parquet file, with an optional tilt of the test rows.

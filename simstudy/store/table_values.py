@@ -1,0 +1,141 @@
+"""What the text in a table's column means: numbers, booleans, dates or labels."""
+
+import warnings
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from simstudy.errors import StudyError
+
+DecimalMark = Literal["point", "comma"]
+
+MARKS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
+NUMBER = r"[+-]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?|[iI]nf(?:inity)?)"
+THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+# Such as $1,200, (35), 12 kg and 1:30, but not 1st, 18-24 or site 3.
+DRESSED_NUMBER = r"(?:[A-Z]{3} |R\$ ?)?\W*\d[\d.,:'\s]*(?!st$|nd$|rd$|th$)\D{0,12}(?:m[23])?"
+MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = rf"(?:\d+[-/.]\d\d?[-/.]|\d\d?\W*{MONTH}\W*|{MONTH}\W+\d\d?\W+)\d+(?:[ T]\d.*)?"
+MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "."]
+AS_WRITTEN = "if these are categories, list the column in `categorical`"
+
+
+def convert_columns(
+    cells: pd.DataFrame, as_written: list[bool], decimal: DecimalMark | None, has_semicolons: bool
+) -> pd.DataFrame:
+    """Give each column of text its type. One decimal mark holds for all of them."""
+    columns = [_as_text(column) for _, column in cells.items()]
+    texts = [each for each, kept in zip(columns, as_written, strict=True) if not kept]
+    mark = decimal or _find_mark([each for each in texts if _is_text(each)], has_semicolons)
+    converted = [
+        _as_categories(column) if kept else _convert(column, mark) if _is_text(column) else column
+        for column, kept in zip(columns, as_written, strict=True)
+    ]
+    return pd.concat(converted, axis=1)
+
+
+def refuse_cells(column: pd.Series, faulty: pd.Series, problem: str) -> None:
+    """Raise for the first faulty cell, whose value takes the place of {} in `problem`."""
+    if faulty.any():
+        row = faulty.idxmax()
+        problem = problem.replace("{}", repr(str(column[row])[:60])[1:-1], 1)
+        raise StudyError(f"column '{column.name}', row {row}: {problem}")
+
+
+def _is_text(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.StringDtype)
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    if column.dtype == object or _is_text(column):
+        return column.astype("string[pyarrow]").fillna("").str.strip()
+    return column
+
+
+def _find_mark(columns: list[pd.Series], has_semicolons: bool) -> DecimalMark:
+    """A mark is decimal if some number shows that it cannot group thousands."""
+    numbers = [column[column.str.fullmatch(NUMBER)] for column in columns]
+    marked = {
+        name: [column[column.str.contains(mark, regex=False)] for column in numbers]
+        for name, mark in MARKS.items()
+    }
+    for name, own in marked.items():
+        if not all(column.str.fullmatch(THOUSANDS).all() for column in own):
+            return name
+    # Points group thousands only where files are saved with semicolons.
+    doubtful: list[DecimalMark] = ["comma", "point"] if has_semicolons else ["comma"]
+    for name in doubtful:
+        for column in marked[name]:
+            problem = f"the {name} in '{{}}' may mark decimals or thousands; set decimal={name}"
+            refuse_cells(
+                column, column != "", f"{problem}, or save it without thousands separators"
+            )
+    return "point"
+
+
+def _convert(column: pd.Series, decimal: DecimalMark) -> pd.Series:
+    text = column[~column.isin(MISSING)]
+    other_mark = MARKS["comma" if decimal == "point" else "point"]
+    is_number = text.str.fullmatch(NUMBER) & ~text.str.contains(other_mark, regex=False)
+    if is_number.all():
+        return _as_numbers(text.str.replace(",", ".")).reindex(column.index)
+    # As objects, so that Python's patterns serve, which know every script's digits and spaces.
+    labels = text.drop_duplicates().astype(object)
+    if (is_boolean := labels.str.lower().isin(["true", "false"])).all():
+        values = (text.str.lower() == "true").reindex(column.index)
+        return values if values.hasnans else values.astype(bool)
+    if (is_date := labels.str.fullmatch(DATE)).mean() > 0.5:
+        refuse_cells(labels, ~is_date, f"'{{}}' is not a date like the others; {AS_WRITTEN}")
+        return _as_dates(text.astype(object)).reindex(column.index)
+    if is_number.any() or labels.str.fullmatch(DRESSED_NUMBER).mean() > 0.5:
+        advice = "write bare numbers, without thousands separators or units, under one header row"
+        problem = f"'{{}}' is not a number with a decimal {decimal}; {advice}, or {AS_WRITTEN}"
+        refuse_cells(text, ~is_number, problem)
+    if is_boolean.sum() > 1:
+        refuse_cells(labels, ~is_boolean, f"'{{}}' is neither true nor false; {AS_WRITTEN}")
+    text = text.str.replace("[\\s\N{NO-BREAK SPACE}]+", " ", regex=True).str.normalize("NFC")
+    labels = text.drop_duplicates().astype(object)
+    folded = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    folded = folded.str.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    if (is_repeat := folded.duplicated()).any():
+        first = labels[folded == folded[is_repeat].iloc[0]].iloc[0]
+        problem = f"'{{}}' is nearly '{first}'; spell them alike, or {AS_WRITTEN}"
+        refuse_cells(labels, is_repeat, problem)
+    return text.astype(str).reindex(column.index)
+
+
+def _as_numbers(text: pd.Series) -> pd.Series:
+    values = pd.Series(text.to_numpy(object).astype(np.float64), text.index, name=text.name)
+    is_whole = (values == values.round()) & (values.abs() < 2**53)
+    return values.astype(np.int64) if is_whole.all() else values
+
+
+def _as_dates(text: pd.Series) -> pd.Series:
+    """Dates in the one order of day and month that fits them all. Offsets are turned to UTC."""
+    formats: set[str | None] = {"ISO8601"}
+    if not text.iloc[0][:4].isdecimal():
+        with warnings.catch_warnings(action="ignore"):  # That a date fits only the other order.
+            formats = {guess_datetime_format(text.iloc[0], first) for first in (False, True)}
+    advice = f"write dates as 2024-01-31, or {AS_WRITTEN}"
+    refuse_cells(text, pd.Series(formats == {None}, text.index), f"'{{}}' is in doubt; {advice}")
+    readings = [
+        pd.to_datetime(text, format=each, errors="coerce", utc=True)
+        for each in sorted(filter(None, formats))
+    ]
+    best, *others = sorted(readings, key=lambda dates: dates.isna().sum())
+    refuse_cells(text, best.isna(), f"'{{}}' is not a date like the others; {advice}")
+    for other in (dates for dates in others if not dates.hasnans):
+        refuse_cells(text, other != best, f"'{{}}' may give the day or the month first; {advice}")
+    return best.dt.tz_localize(None)
+
+
+def _as_categories(column: pd.Series) -> pd.Series:
+    if _is_text(column):
+        text = column[~column.isin(MISSING)]
+        # Whole numbers keep their order, and the missing marks that numbers have.
+        is_coded = text.str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.0)?").all()
+        kept = _as_numbers(text) if is_coded else column[column != ""].str.normalize("NFC")
+        return kept.astype("category").reindex(column.index)
+    return column.astype("category")
