@@ -20,6 +20,7 @@ from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray, as_vector
 from ..learners.base import Learner, LearnerLike
 from ..learners.classifiers import Logistic, fit_classifier, predict_odds
 from ..learners.fitting import as_learner
+from ..learners.flexible import FlexibleLogistic
 
 LikelihoodRatio = Callable[[FloatArray], FloatArray]
 Probabilities = Callable[[FloatArray], ArrayLike]
@@ -56,7 +57,7 @@ def estimated_weights(classifier: LearnerLike, data: Prediction, seed: int) -> W
 @shared
 def _odds(classifier: Learner, X: FloatArray, X_test: FloatArray, seed: int) -> FloatArray:
     points, is_test = np.concatenate([X, X_test]), np.repeat([0.0, 1.0], [len(X), len(X_test)])
-    if isinstance(classifier, Logistic):
+    if isinstance(classifier, Logistic | FlexibleLogistic):
         return predict_odds(fit_classifier(classifier, points, is_test, seed, "weights"), points)
     rng = stream(seed, "weight halves")
     halves = np.concatenate([rng.permutation(len(X)), rng.permutation(len(X_test))]) % 2

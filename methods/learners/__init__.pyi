@@ -1,6 +1,7 @@
 from .base import Learner as Learner
 from .base import Pretrained as Pretrained
 from .classifiers import Logistic as Logistic
+from .flexible import FlexibleLogistic as FlexibleLogistic
 from .lasso import Lasso as Lasso
 from .linear import LeastSquares as LeastSquares
 from .linear import Ridge as Ridge

@@ -14,6 +14,7 @@ from .linear import LinearModel, centre_columns, scaled_svd
 
 PROBABILITY_LIMIT = 0.01
 ROWS_PER_COLUMN = 20
+PRIOR_VARIANCE = 4.0
 PRIOR_ROW = 1e-3
 RELATIVE_PENALTIES = np.geomspace(1e-6, 1e3, 73)
 # Below this, an index's spread or a relative eigenvalue is rounding error.
@@ -22,7 +23,7 @@ NEGLIGIBLE = 1e-12
 
 @dataclass(frozen=True, eq=False, slots=True)
 class LogisticModel:
-    log_odds: LinearModel
+    log_odds: Model
 
     def predict(self, X: FloatArray) -> FloatArray:
         return expit(self.log_odds.predict(X))
@@ -45,20 +46,26 @@ class Logistic(Learner):
     task = "classifier"
 
     def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LogisticModel:
-        require_finite(X)
-        Z, means = centre_columns(X)
-        if self.shrink and min(y.sum(), len(y) - y.sum()) < ROWS_PER_COLUMN * X.shape[1]:
-            directions = _indices(Z, y)
-        else:
-            # On uncorrelated axes, neither units nor collinear columns disturb the fit.
-            _, values, V, scale = scaled_svd(Z, X)
-            directions = np.sqrt(len(y)) * V / values / scale[:, None]
-        coefficients = _logit(Z @ directions, y, self.shrink)
+        Z, means, directions = find_directions(X, y, self.shrink)
+        coefficients = fit_logit(Z @ directions, y, self.shrink)
         slopes = directions @ coefficients[1:]
         return LogisticModel(LinearModel(slopes, float(coefficients[0] - means @ slopes)))
 
 
-def _logit(columns: FloatArray, y: FloatArray, prior: bool) -> FloatArray:
+def find_directions(
+    X: FloatArray, y: FloatArray, shrink: bool
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """X centred, its means, and a column of slopes for each index that `Logistic` regresses on."""
+    require_finite(X)
+    Z, means = centre_columns(X)
+    if shrink and min(y.sum(), len(y) - y.sum()) < ROWS_PER_COLUMN * X.shape[1]:
+        return Z, means, _indices(Z, y)
+    # On uncorrelated axes, neither units nor collinear columns disturb the fit.
+    _, values, V, scale = scaled_svd(Z, X)
+    return Z, means, np.sqrt(len(y)) * V / values / scale[:, None]
+
+
+def fit_logit(columns: FloatArray, y: FloatArray, prior: bool = True) -> FloatArray:
     """The intercept and slopes. With `prior`, the slopes are independent N(0, 4)."""
     n, p = columns.shape
     design = np.column_stack([np.ones(n), columns])
@@ -66,7 +73,7 @@ def _logit(columns: FloatArray, y: FloatArray, prior: bool) -> FloatArray:
         return fit_glm(design, y, "logit").coef
     # A short, heavy row with the label 1/2 adds slope^2 / 8 to the loss.
     design = np.vstack([design, PRIOR_ROW * np.eye(p + 1)[1:]])
-    weights = np.repeat([1, PRIOR_ROW**-2], [n, p])
+    weights = np.repeat([1, 4 / PRIOR_VARIANCE * PRIOR_ROW**-2], [n, p])
     return fit_glm(design, np.append(y, np.full(p, 0.5)), "logit", weights).coef
 
 
@@ -81,7 +88,7 @@ def _indices(Z: FloatArray, y: FloatArray) -> FloatArray:
     groups = [group for group in (stands_out, ~stands_out) if group.any()]
     axes = [_prior_axes(standard[:, group], response) / (2 * y.std()) for group in groups]
     columns = [standard[:, group] @ own for group, own in zip(groups, axes, strict=True)]
-    slopes = np.split(_logit(np.hstack(columns), y, True)[1:], [axes[0].shape[1]])
+    slopes = np.split(fit_logit(np.hstack(columns), y)[1:], [axes[0].shape[1]])
     directions = np.zeros((p, len(groups)))
     for column, group in enumerate(groups):
         directions[group, column] = axes[column] @ slopes[column] / spread[group]
