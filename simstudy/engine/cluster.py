@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import multiprocessing
 import threading
 import uuid
 from collections.abc import Callable
@@ -23,8 +22,9 @@ LOOPBACK = "127.0.0.1"
 # What must be installed, the timeout and the memory limit.
 Settings = tuple[dict[str, str], float | None, float]
 
-# On a dask worker: the guards of each run, by thread.
+# On a dask worker: the guards of each run, by thread, and the notes that they have shown.
 _guards: dict[str, dict[int, Guard]] = {}
+_said: dict[str, object] = {}
 
 
 class DaskPool:
@@ -80,12 +80,10 @@ def _call_guarded(run: str, settings: Settings, task: Callable[..., T], *argumen
         different = [name for name, value in installation().items() if wanted[name] != value]
         if different:
             raise StudyError(f"{different[0]} differs between this machine and a dask worker")
-        # dask's nanny starts workers as daemons, which Python would not let have children.
-        multiprocessing.current_process().daemon = False
-        guards[threading.get_ident()] = Guard(timeout, memory_gb)
+        guards[threading.get_ident()] = Guard(timeout, memory_gb, _said)
     return guards[threading.get_ident()].call(task, *arguments)
 
 
 def _release(run: str) -> None:
     for guard in _guards.pop(run, {}).values():
-        guard.close()
+        guard.close(keep_warm=False)

@@ -18,6 +18,7 @@ import cloudpickle
 
 from simstudy.config.plan import Arm, Call, Source
 from simstudy.contracts.streams import GLOBAL_GENERATOR, PYTHON_GENERATOR, seed_global_generators
+from simstudy.engine.heartbeat import pulse
 from simstudy.engine.outside_generators import is_outside, watch_module, watched_copy
 from simstudy.errors import StudyError
 
@@ -54,7 +55,7 @@ def pack_job(job: Job, sources: dict[str, Source], *, with_files: bool) -> bytes
 
 def unpack_job(payload: bytes) -> Job:
     buffer = io.BytesIO(payload)
-    _SNAPSHOT.sources |= pickle.load(buffer)
+    _sources().update(pickle.load(buffer))
     if _SNAPSHOT not in sys.meta_path:
         sys.meta_path.insert(0, _SNAPSHOT)
     return pickle.load(buffer)
@@ -92,32 +93,36 @@ def _write_local_copy(name: str, content: bytes) -> Path:
     return path
 
 
+@functools.cache
+def _sources() -> dict[str, Source]:
+    """The user's modules in this run."""
+    return {}
+
+
 class _Snapshot(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Imports the user's modules from the text that came with the job."""
-
-    def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if (source := self.sources.get(name)) is not None:
+        if (source := _sources().get(name)) is not None:
             file = Path(source.path)
             folders = [str(file.parent)] if file.stem == "__init__" else None
             return importlib.util.spec_from_file_location(
                 name, file, loader=self, submodule_search_locations=folders
             )
-        if any(other.startswith(f"{name}.") for other in self.sources):
+        if any(other.startswith(f"{name}.") for other in _sources()):
             return PathFinder.find_spec(name, path) or ModuleSpec(name, None, is_package=True)
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        source = self.sources[module.__name__]
+        source = _sources()[module.__name__]
         lines = importlib.util.decode_source(source.text).splitlines(keepends=True)
         linecache.cache[source.path] = (len(source.text), None, lines, source.path)
         # Constants that the module draws on import are then the same in every worker.
         seed_global_generators(0, module.__name__)
-        exec(compile(source.text, source.path, "exec", dont_inherit=True), module.__dict__)
+        with pulse.excuse(module.__name__):
+            exec(compile(source.text, source.path, "exec", dont_inherit=True), module.__dict__)
         watch_module(module)
 
 

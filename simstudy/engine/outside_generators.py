@@ -1,5 +1,6 @@
 """Generators that outlive a replication. Every worker has a copy, and would repeat the others."""
 
+import functools
 import gc
 import pickle
 import random
@@ -15,8 +16,11 @@ from simstudy.errors import StudyError
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 SEARCH_DEPTH, SEARCH_WIDTH = 3, 1000
 
-# Each with where it lives and its state when it was first seen.
-_watched: list[tuple[Any, str, bytes]] = []
+
+@functools.cache
+def _watched() -> list[tuple[Any, str, bytes]]:
+    """Those of this run, each with where it lives and its state when it was first seen."""
+    return []
 
 
 def is_outside(value: Any) -> bool:
@@ -32,7 +36,7 @@ def watched_copy(state: bytes) -> Any:
 
 
 def watched(generator: Any, place: str) -> Any:
-    _watched.append((generator, place, pickle.dumps(generator)))
+    _watched().append((generator, place, pickle.dumps(generator)))
     return generator
 
 
@@ -44,7 +48,7 @@ def watch_module(module: ModuleType) -> None:
 
 def refuse_if_drawn_from() -> None:
     """One that only made constants, or that scikit-learn clones, stays as it was."""
-    for generator, place, state in _watched:
+    for generator, place, state in _watched():
         if pickle.dumps(generator) != state:
             raise StudyError(
                 f"the study draws from a generator that is kept in {place}, so workers would "

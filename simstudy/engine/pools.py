@@ -38,7 +38,8 @@ class LocalPool:
     remote = False
 
     def __init__(self, workers: int, options: Options) -> None:
-        self._guards = [Guard(options.timeout, options.memory_gb) for _ in range(workers)]
+        said: dict[str, object] = {}
+        self._guards = [Guard(options.timeout, options.memory_gb, said) for _ in range(workers)]
         self._free: queue.SimpleQueue[Guard] = queue.SimpleQueue()
         for guard in self._guards:
             self._free.put(guard)

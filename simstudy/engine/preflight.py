@@ -28,6 +28,8 @@ def find_refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
     for attempt in range(ATTEMPTS):
         turn = place * ATTEMPTS + attempt
         if (turn, DRAWING) in lost:
+            if lost[turn, DRAWING].startswith("MemoryError"):
+                return f"{scenario} needs more memory than memory_gb allows"
             problems.append(lost[turn, DRAWING])
             continue
         seed = replication_seed(job.seed, attempt)

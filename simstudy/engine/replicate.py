@@ -18,7 +18,7 @@ from simstudy.contracts.streams import (
 )
 from simstudy.engine.calls import method_caller, scenario_caller
 from simstudy.engine.examples import answer_example, data_example, has_fractions
-from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
+from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT, pulse
 from simstudy.engine.job import Job
 from simstudy.engine.outside_generators import refuse_if_drawn_from
 from simstudy.engine.records import Recorder, copy_score
@@ -80,6 +80,8 @@ class Replicator:
             while done < stop and (done == start or perf_counter() < began + seconds):
                 done = self._batch(done, min(done + BATCH_SIZE, stop), lost)
                 refuse_if_drawn_from()
+                if pulse.has_leaked():
+                    break
         blocks = [recorder.finished() for recorder in self.recorders]
         return Outcome(start, done, perf_counter() - began, blocks, self.examples)
 

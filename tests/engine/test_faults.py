@@ -106,7 +106,7 @@ def test_a_full_disk_leaves_the_store_readable(project):
 
 
 def test_a_replication_too_large_for_memory_is_refused(project):
-    words = "scenario=linear_prediction", "methods=[split]", "scenario.n=1e8", "scenario.p=20"
+    words = "scenario=linear_prediction", "methods=[split]", "scenario.n=1e8", "memory_gb=1"
     assert "more memory than memory_gb" in project.run(*words, status=2).stderr
     assert not (project.folder / "results").exists()
 
