@@ -1,8 +1,7 @@
 """Calibration: from held-out scores and a band at the test points to prediction sets."""
 
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray
 
+from ..learners.base import Learner
 from .ranks import (
     effective_sample_size,
     has_ties,
@@ -20,13 +20,20 @@ from .ranks import (
     upper_rank,
     weighted_upper_quantile,
 )
-from .scores import Band, Score
-from .splitting import Split, take_parts
+from .scores import Absolute, Band, Score
+from .splitting import Split, calibrate_all, take_parts
 from .weights import Weights
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class CalibratedSets(PredictionSets):
+class FittedSets(PredictionSets):
+    """Prediction sets with the point `prediction` at each test point, if the method has one."""
+
+    prediction: FloatArray | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class CalibratedSets(FittedSets):
     """Prediction sets with the score `quantile` behind them: one number, or one per test point."""
 
     quantile: FloatArray | float = np.nan
@@ -43,12 +50,27 @@ def calibrate_split(
     exchangeable: bool = True,
 ) -> CalibratedSets:
     """Fit the score on the training rows and calibrate it on the others."""
-    X, y, X_calibration, y_calibration = take_parts(data.X, data.y, *rows)
-    held_out, band = score.bands(X, y, (X_calibration, data.X_test), alpha, seed, "split")
+    X, y, X_calibration, y_calibration = take_parts(data.features, data.y, *rows)
+    held_out, band = score.bands(X, y, (X_calibration, data.features_test), alpha, seed, "split")
     scores = held_out.scores(y_calibration)
     if weights is None:
         return calibrate(scores, band, alpha, seed, exchangeable)
     return calibrate_weighted(scores, band, weights.of(rows.calibration), alpha, seed)
+
+
+def calibrate_pretrained(
+    data: Prediction,
+    model: Learner,
+    alpha: float,
+    seed: int,
+    weights: Weights | None = None,
+    exchangeable: bool = False,
+) -> CalibratedSets:
+    """What the jackknife, CV+ and full conformal all reduce to if refitting changes nothing."""
+    rows, score = calibrate_all(len(data.y)), Absolute(model)
+    return calibrate_split(
+        data, score, rows, alpha, seed, weights=weights, exchangeable=exchangeable
+    )
 
 
 def calibrate(
@@ -68,8 +90,9 @@ def calibrate(
     return CalibratedSets(
         lower,
         upper,
-        pivot=_pivot(scores, band, None, seed),
+        pivot=functools.partial(_pivot, scores, band, None, seed),
         quantile=quantile,
+        prediction=band.prediction,
         guarantee=rank_guarantee(m, alpha, sharp)._replace(beta=beta),
         extras={"rank": rank, "calibration_size": m} if sharp else None,
     )
@@ -84,8 +107,9 @@ def calibrate_weighted(
     return CalibratedSets(
         lower,
         upper,
-        pivot=_pivot(scores, band, weights, seed) if weights.exact else None,
+        pivot=functools.partial(_pivot, scores, band, weights, seed) if weights.exact else None,
         quantile=quantile,
+        prediction=band.prediction,
         guarantee=weighted_guarantee(alpha, weights.exact),
         extras={"effective_sample_size": effective_sample_size(weights.rows)},
     )
@@ -125,13 +149,10 @@ def smoothed_p_value(
 
 
 def _pivot(
-    scores: FloatArray, band: Band, weights: Weights | None, seed: int
-) -> Callable[[FloatArray], float]:
-    def pivot(y: FloatArray) -> float:
-        point, uniform = pivot_point(len(y), seed)
-        score = band.score_at(point, y[point])
-        if weights is None:
-            return smoothed_p_value(scores, score, uniform)
-        return smoothed_p_value(scores, score, uniform, weights.rows, weights.test[point])
-
-    return pivot
+    scores: FloatArray, band: Band, weights: Weights | None, seed: int, y: FloatArray
+) -> float:
+    point, uniform = pivot_point(len(y), seed)
+    score = band.score_at(point, np.asarray(y)[point])
+    if weights is None:
+        return smoothed_p_value(scores, score, uniform)
+    return smoothed_p_value(scores, score, uniform, weights.rows, weights.test[point])

@@ -6,5 +6,7 @@ from ..learners.quantiles import BoostedQuantiles
 
 LEARNER = LeastSquares()
 QUANTILE_LEARNER = BoostedQuantiles()
+# For the spread around a pretrained model: its fit at the median takes any shape and any column.
+SCALE_LEARNER = BoostedQuantiles()
 WEIGHT_LEARNER = Logistic()
 TRAIN_SHARE = 0.5

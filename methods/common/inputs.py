@@ -1,16 +1,28 @@
 """Checks on what a user passes to the conformal array functions."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.contracts.data import Prediction
-from simstudy.numerics.arrays import IntArray, as_level, as_matrix, as_vector
+from simstudy.numerics.arrays import (
+    FloatArray,
+    IntArray,
+    as_level,
+    as_vector,
+    is_pandas,
+    require_same_index,
+)
+from simstudy.numerics.features import (
+    FeaturesLike,
+    Given,
+    check_features,
+)
 
 from .defaults import TRAIN_SHARE
 from .options import spread_options
-from .splitting import Split, random_split
+from .splitting import Split, split_for
 
 
 class SplitOptions(NamedTuple):
@@ -24,25 +36,42 @@ class SplitOptions(NamedTuple):
 split_keywords = spread_options("split", SplitOptions())
 
 
-def check_data(X: ArrayLike, y: ArrayLike, X_test: ArrayLike) -> Prediction:
-    """Finite, read-only arrays of matching shapes. Two DataFrames must name the same columns."""
-    names, test_names = (list(getattr(table, "columns", [])) for table in (X, X_test))
-    if names and test_names and names != test_names:
-        raise ValueError(f"X has the columns {names} but X_test has {test_names}")
-    rows = as_matrix(X, "X")
-    return Prediction(
-        rows,
-        as_vector(y, "y", length=len(rows)),
-        as_matrix(X_test, "X_test", columns=rows.shape[1]),
-    )
+def check_data(X: FeaturesLike, y: ArrayLike, X_test: FeaturesLike, **by_row: object) -> Prediction:
+    """Features that go together, and a finite outcome for each labelled row.
+
+    `by_row` holds the other arguments with a value for each row of X, or of X_test if the name
+    begins or ends with "test". Their pandas indexes must agree.
+    """
+    at_test = {name: value for name, value in by_row.items() if "test" in name.split("_")}
+    others = {name: value for name, value in by_row.items() if name not in at_test}
+    require_same_index(X=X, y=y, **others)
+    require_same_index(X_test=X_test, **at_test)
+    for name in ("train", "calibration"):
+        _refuse_labels(others.get(name), name, X)
+    features, features_test = check_features(X, X_test)
+    # The data type unpacks the checked features into X and X_test.
+    outcomes = as_vector(y, "y", length=len(features))
+    return Prediction(cast(FloatArray, features), outcomes, cast(FloatArray, features_test))
+
+
+def _refuse_labels(rows: object, name: str, X: Given) -> None:
+    """A part of X's index would be read as row numbers, which is right only if they coincide."""
+    is_index = hasattr(rows, "get_indexer")
+    if is_index and is_pandas(X) and not np.array_equal(X.index, np.arange(len(X))):
+        raise ValueError(f"{name} takes row numbers, not index labels; pass X.index.isin({name})")
 
 
 def choose_split(
-    n: int, train: ArrayLike | None, calibration: ArrayLike | None, train_share: float, seed: int
+    n: int,
+    train: ArrayLike | None,
+    calibration: ArrayLike | None,
+    train_share: float,
+    seed: int,
+    needs_rows: bool = True,
 ) -> Split:
-    """The rows given, a missing part being the rest of them; with neither, a random split."""
+    """The rows given, a missing part being the rest of them; with neither, see `split_for`."""
     if train is None and calibration is None:
-        return random_split(n, as_level(train_share, "train_share"), seed)
+        return split_for(needs_rows, n, as_level(train_share, "train_share"), seed)
     first, second = _rows(train, "train", n), _rows(calibration, "calibration", n)
     if train is None:
         first = np.setdiff1d(np.arange(n), second)

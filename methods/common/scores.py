@@ -4,7 +4,6 @@ Every score here is max((lower - y) / lower_scale, (y - upper) / upper_scale), s
 that score at most q are the interval [lower - q lower_scale, upper + q upper_scale].
 """
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
@@ -12,25 +11,35 @@ import numpy as np
 from simstudy.contracts.sharing import shared
 from simstudy.errors import require_known
 from simstudy.numerics.arrays import EPSILON, FloatArray
+from simstudy.numerics.features import (
+    Features,
+)
 
-from ..learners.base import LearnerLike, Model, predict
-from ..learners.fitting import fit, fit_quantiles
+from ..learners.base import LearnerLike, Model, Task, fit_any, predict
+from ..learners.fitting import as_learner, fit, fit_quantiles
+from .defaults import SCALE_LEARNER
 
 QuantileVariant = Literal["plain", "r", "m"]
 ScoreName = Literal["absolute", "locally_weighted", "cqr", "cqr_r", "cqr_m"]
-Points = tuple[FloatArray, ...]
+Points = tuple[Features, ...]
 
 FLOOR_SHARE = 0.1
 DIVISOR_SHARE = 1e-6
+# Without training rows there is no unit to go by, and this only keeps a divisor from being zero.
+LEAST_DIVISOR = 1e-100
 
 
 class Band(NamedTuple):
-    """An uncalibrated band at some points. A missing side is infinite."""
+    """An uncalibrated band at some points. A missing side is infinite.
+
+    `prediction` is the point prediction, if the score has one.
+    """
 
     lower: FloatArray
     upper: FloatArray
     lower_scale: FloatArray | float = 1.0
     upper_scale: FloatArray | float = 1.0
+    prediction: FloatArray | None = None
 
     def scores(self, y: FloatArray) -> FloatArray:
         """How far each outcome lies outside the band, in units of that side's scale."""
@@ -38,7 +47,8 @@ class Band(NamedTuple):
 
     def score_at(self, point: int, y: float) -> float:
         """The score of one point."""
-        lower, upper, below, above = (v[point] if isinstance(v, np.ndarray) else v for v in self)
+        edges = self[:4]
+        lower, upper, below, above = (v[point] if isinstance(v, np.ndarray) else v for v in edges)
         return max((lower - y) / below, (y - upper) / above)
 
     def widened(self, quantile: FloatArray | float) -> tuple[FloatArray, FloatArray]:
@@ -56,103 +66,125 @@ def _reach(edge: FloatArray, distance: FloatArray | float) -> FloatArray:
 
 
 class Score(Protocol):
+    @property
+    def needs_rows(self) -> bool:
+        """Whether anything remains to be fitted."""
+
     def bands(
-        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
+        self, X: Features, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         """Fit to the training rows X and y, and give the band at each matrix of points in `at`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Absolute:
-    """|y - mu(x)|."""
+class _OfLearner:
+    """A score that is made of one learner's predictions."""
 
-    learner: LearnerLike
+    def __init__(self, learner: LearnerLike, task: Task) -> None:
+        self.learner = as_learner(learner, task)
+
+    @property
+    def needs_rows(self) -> bool:
+        return self.learner.needs_rows
+
+
+class Absolute(_OfLearner):
+    """|y - mu(x)|, with mu fitted by the regressor `learner`."""
+
+    def __init__(self, learner: LearnerLike) -> None:
+        super().__init__(learner, "regressor")
 
     def bands(
-        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
+        self, X: Features, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         mean = fit(self.learner, X, y, seed, role)
         centres = [predict(mean, points) for points in at]
-        return [Band(centre, centre) for centre in centres]
+        return [Band(centre, centre, prediction=centre) for centre in centres]
 
 
-@dataclass(frozen=True, slots=True)
-class LocallyScaled:
+class LocallyScaled(_OfLearner):
     """|y - mu(x)| / max(rho(x), floor), with rho fitted to the absolute training residuals.
 
-    `scale_learner` defaults to `learner`, and `floor` to a tenth of the mean absolute residual.
+    `scale_learner` defaults to `learner`, or to boosted trees if that cannot be refitted. `floor`
+    defaults to a tenth of the mean absolute residual.
     """
 
-    learner: LearnerLike
-    scale_learner: LearnerLike | None = None
-    floor: float | None = None
+    def __init__(
+        self,
+        learner: LearnerLike,
+        scale_learner: LearnerLike | None = None,
+        floor: float | None = None,
+    ) -> None:
+        if floor is not None and not 0 < floor < np.inf:
+            raise ValueError(f"the scale's floor must be positive and finite, not {floor!r}")
+        super().__init__(learner, "regressor")
+        default = self.learner if self.learner.needs_rows else SCALE_LEARNER
+        self.scale_learner = default if scale_learner is None else as_learner(scale_learner)
+        self.floor = floor
 
-    def __post_init__(self) -> None:
-        if self.floor is not None and not 0 < self.floor < np.inf:
-            raise ValueError(f"the scale's floor must be positive and finite, not {self.floor!r}")
+    @property
+    def needs_rows(self) -> bool:
+        return self.learner.needs_rows or self.scale_learner.needs_rows
 
     def bands(
-        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
+        self, X: Features, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         mean = fit(self.learner, X, y, seed, role)
         residuals = absolute_residuals(mean, X, y)
-        scale_learner = self.learner if self.scale_learner is None else self.scale_learner
-        spread = fit(scale_learner, X, residuals, seed, f"{role}/scale")
-        floor = self.floor or FLOOR_SHARE * residuals.mean() or 1.0
+        spread = fit_any(self.scale_learner, X, residuals, seed, f"{role}/scale")
+        floor = self.floor or ((FLOOR_SHARE * residuals.mean() or 1.0) if len(y) else 0.0)
         bands = []
         for points in at:
             centre, scale = predict(mean, points), np.maximum(predict(spread, points), floor)
-            bands.append(Band(centre, centre, scale, scale))
+            if not (floor or scale.all()):
+                raise ValueError("the pretrained scale is not always positive; give a scale_floor")
+            bands.append(Band(centre, centre, scale, scale, centre))
         return bands
 
 
 @shared
-def absolute_residuals(model: Model, X: FloatArray, y: FloatArray) -> FloatArray:
+def absolute_residuals(model: Model, X: Features, y: FloatArray) -> FloatArray:
     return np.abs(y - predict(model, X))
 
 
-@dataclass(frozen=True, slots=True)
-class Quantiles:
+class Quantiles(_OfLearner):
     """The CQR score, from quantiles fitted at alpha / 2 and 1 - alpha / 2 and sorted at each point.
 
     Variant `r` scales it by the band's width, and `m` each side by its distance from the median.
     """
 
-    learner: LearnerLike
-    variant: QuantileVariant = "plain"
-
-    def __post_init__(self) -> None:
-        require_known("variant", self.variant, among=get_args(QuantileVariant))
+    def __init__(self, learner: LearnerLike, variant: QuantileVariant = "plain") -> None:
+        require_known("variant", variant, among=get_args(QuantileVariant))
+        super().__init__(learner, "quantile regressor")
+        self.variant = variant
 
     def bands(
-        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
+        self, X: Features, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         levels = (alpha / 2, *([0.5] if self.variant == "m" else []), 1 - alpha / 2)
         # In the outcome's own units, so that rescaling the data rescales the intervals.
-        least = DIVISOR_SHARE * float(y.std() or 1.0)
+        least = DIVISOR_SHARE * float(y.std() or 1.0) if len(y) else LEAST_DIVISOR
         quantiles = fit_quantiles(self.learner, X, y, levels, seed, role)
         return [self._band(np.sort(quantiles(points), axis=0), least) for points in at]
 
     def _band(self, quantiles: FloatArray, least: float) -> Band:
         lower, upper = quantiles[0], quantiles[-1]
+        middle = quantiles[1] if self.variant == "m" else (lower + upper) / 2
         if self.variant == "plain":
-            return Band(lower, upper)
+            return Band(lower, upper, prediction=middle)
         widths = np.diff(quantiles, axis=0) + least
-        return Band(lower, upper, widths[0], widths[-1])
+        return Band(lower, upper, widths[0], widths[-1], middle)
 
 
-@dataclass(frozen=True, slots=True)
-class OneSided:
+class OneSided(_OfLearner):
     """q(x) - y with the alpha quantile for a lower bound; y - q(x) with 1 - alpha for an upper."""
 
-    learner: LearnerLike
-    side: Literal["lower", "upper"] = "lower"
-
-    def __post_init__(self) -> None:
-        require_known("side", self.side, among=("lower", "upper"))
+    def __init__(self, learner: LearnerLike, side: Literal["lower", "upper"] = "lower") -> None:
+        require_known("side", side, among=("lower", "upper"))
+        super().__init__(learner, "quantile regressor")
+        self.side = side
 
     def bands(
-        self, X: FloatArray, y: FloatArray, at: Points, alpha: float, seed: int, role: str
+        self, X: Features, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         levels = (alpha if self.side == "lower" else 1 - alpha,)
         quantiles = fit_quantiles(self.learner, X, y, levels, seed, role)

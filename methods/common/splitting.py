@@ -9,6 +9,9 @@ import numpy as np
 from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.features import (
+    Features,
+)
 
 
 class Split(NamedTuple):
@@ -21,9 +24,9 @@ class Split(NamedTuple):
 class Parts(NamedTuple):
     """The rows themselves."""
 
-    X_train: FloatArray
+    X_train: Features
     y_train: FloatArray
-    X_calibration: FloatArray
+    X_calibration: Features
     y_calibration: FloatArray
 
 
@@ -35,6 +38,16 @@ def random_split(n: int, train_share: float, seed: int, role: str = "split") -> 
     return Split(order[:size], order[size:])
 
 
+def split_for(needs_rows: bool, n: int, train_share: float, seed: int) -> Split:
+    """The random split or, if nothing remains to be fitted, every row for calibration."""
+    return random_split(n, train_share, seed) if needs_rows else calibrate_all(n)
+
+
+@shared
+def calibrate_all(n: int) -> Split:
+    return Split(np.arange(0), np.arange(n))
+
+
 @functools.lru_cache(maxsize=1024)
 def training_size(n: int, train_share: float) -> int:
     """floor(n * train_share), reading the share as the decimal it was written as; at least one."""
@@ -42,7 +55,7 @@ def training_size(n: int, train_share: float) -> int:
 
 
 @shared
-def take_parts(X: FloatArray, y: FloatArray, train: IntArray, calibration: IntArray) -> Parts:
+def take_parts(X: Features, y: FloatArray, train: IntArray, calibration: IntArray) -> Parts:
     """The same arrays for every method, so that their fits are shared too."""
     return Parts(X.take(train, 0), y[train], X.take(calibration, 0), y[calibration])
 

@@ -16,6 +16,10 @@ from simstudy.contracts.data import Prediction
 from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray, as_vector
+from simstudy.numerics.features import (
+    Features,
+    stack_rows,
+)
 
 from ..learners.base import Learner, LearnerLike
 from ..learners.classifiers import Logistic, fit_classifier, predict_odds
@@ -50,13 +54,13 @@ def estimated_weights(classifier: LearnerLike, data: Prediction, seed: int) -> W
     Any classifier but `Logistic` is cross-fitted on two halves. A flexible one recognises the test
     points that it was fitted to, and their inflated odds would make most intervals infinite.
     """
-    odds = _odds(as_learner(classifier, "classifier"), data.X, data.X_test, seed)
-    return Weights(odds[: len(data.X)], odds[len(data.X) :], exact=False)
+    odds = _odds(as_learner(classifier, "classifier"), data.features, data.features_test, seed)
+    return Weights(odds[: len(data.y)], odds[len(data.y) :], exact=False)
 
 
 @shared
-def _odds(classifier: Learner, X: FloatArray, X_test: FloatArray, seed: int) -> FloatArray:
-    points, is_test = np.concatenate([X, X_test]), np.repeat([0.0, 1.0], [len(X), len(X_test)])
+def _odds(classifier: Learner, X: Features, X_test: Features, seed: int) -> FloatArray:
+    points, is_test = stack_rows(X, X_test), np.repeat([0.0, 1.0], [len(X), len(X_test)])
     if isinstance(classifier, Logistic | FlexibleLogistic):
         return predict_odds(fit_classifier(classifier, points, is_test, seed, "weights"), points)
     rng = stream(seed, "weight halves")
@@ -82,8 +86,8 @@ def choose_weights(
     if weight_learner is not None or weights is None or test_weights is None:
         raise ValueError("give either weights and test_weights, or a weight_learner")
     return Weights(
-        as_weights(weights, "weights", len(data.X)),
-        as_weights(test_weights, "test_weights", len(data.X_test)),
+        as_weights(weights, "weights", len(data.y)),
+        as_weights(test_weights, "test_weights", len(data.features_test)),
     )
 
 

@@ -4,12 +4,22 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Prediction
-from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_matrix, as_vector
+from simstudy.numerics.arrays import (
+    FloatArray,
+    IntArray,
+    as_level,
+    as_matrix,
+    as_vector,
+    require_same_columns,
+    require_same_index,
+)
+from simstudy.numerics.features import (
+    FeaturesLike,
+)
 from simstudy.parameters import ALPHA
 
-from ..common.calibration import CalibratedSets, calibrate, calibrate_split
+from ..common.calibration import CalibratedSets, FittedSets, calibrate, calibrate_split
 from ..common.defaults import LEARNER, QUANTILE_LEARNER
 from ..common.inputs import SplitOptions, check_data, choose_split, split_keywords
 from ..common.ranks import upper_quantile, upper_rank, weighted_upper_quantile
@@ -59,6 +69,7 @@ def conformal_quantile(
     With weights there is one quantile per test weight w: the smallest score whose cumulative weight
     reaches (1 - alpha)(sum(weights) + w). Either is +inf where no score qualifies.
     """
+    require_same_index(scores=scores, weights=weights)
     values, alpha = as_vector(scores, "scores"), as_level(alpha)
     if weights is None and test_weights is None:
         return float(upper_quantile(values, alpha))
@@ -70,9 +81,9 @@ def conformal_quantile(
 
 @split_keywords
 def split_conformal(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
@@ -93,9 +104,9 @@ def split_conformal(
 
 @split_keywords
 def locally_weighted_conformal(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
@@ -116,9 +127,9 @@ def locally_weighted_conformal(
 
 @split_keywords
 def quantile_conformal(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
@@ -150,19 +161,26 @@ def conformalize_quantiles(
 
     `sort` orders each pair first; the guarantee holds either way. `rng` only smooths the pivot.
     """
+    require_same_index(quantiles=quantiles, y=y)
+    require_same_columns(quantiles=quantiles, test_quantiles=test_quantiles)
     held_out = as_matrix(quantiles, "quantiles", columns=2)
     test = as_matrix(test_quantiles, "test_quantiles", columns=2)
     if sort:
         held_out, test = np.sort(held_out), np.sort(test)
     scores = Band(*held_out.T).scores(as_vector(y, "y", length=len(held_out)))
-    return calibrate(scores, Band(*test.T), as_level(alpha), draw_seed(rng))
+    return calibrate(
+        scores,
+        Band(test[:, 0], test[:, 1], prediction=test.mean(axis=1)),
+        as_level(alpha),
+        draw_seed(rng),
+    )
 
 
 @split_keywords
 def weighted_conformal(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     weights: ArrayLike | None = None,
@@ -182,18 +200,20 @@ def weighted_conformal(
     and coverage is then approximate. They never enter the fit. A test point that carries more than
     alpha of the total weight gets the whole line. `extras` holds the effective sample size.
     """
-    data, alpha, seed = check_data(X, y, X_test), as_level(alpha), draw_seed(rng)
-    rows = choose_split(len(data.y), *split, seed)
-    ratio = choose_weights(data, weights, test_weights, weight_learner, seed)
+    given = {"weights": weights, "test_weights": test_weights}
+    data = check_data(X, y, X_test, **given, **split._asdict())
+    alpha, seed = as_level(alpha), draw_seed(rng)
     chosen = named_score(score, learner, quantile_learner) if isinstance(score, str) else score
+    rows = choose_split(len(data.y), *split, seed, chosen.needs_rows)
+    ratio = choose_weights(data, weights, test_weights, weight_learner, seed)
     return calibrate_split(data, chosen, rows, alpha, seed, weights=ratio)
 
 
 @solver_keywords
 def full_conformal(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
@@ -202,7 +222,7 @@ def full_conformal(
     weight_learner: LearnerLike | None = None,
     rng: Generator | int | None = None,
     solver: Solver,
-) -> PredictionSets:
+) -> FittedSets:
     """The full conformal set at each test point. It may have gaps or be unbounded.
 
     For a trial outcome y, refit on the n + 1 rows and take their absolute residuals R. Keep y if
@@ -216,7 +236,8 @@ def full_conformal(
     `closed_form`, each test point costs `grid` fits and `bisections` more per end. That search
     reports a set that reaches its edge as unbounded, but can miss a piece between two trials.
     """
-    data, seed = check_data(X, y, X_test), draw_seed(rng)
+    data = check_data(X, y, X_test, weights=weights, test_weights=test_weights)
+    seed = draw_seed(rng)
     for name, value, least in (("grid", solver.grid, 3), ("bisections", solver.bisections, 0)):
         if not isinstance(value, int | np.integer) or value < least:
             raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
@@ -225,9 +246,9 @@ def full_conformal(
 
 
 def full_conformal_p_values(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     y_test: ArrayLike,
     *,
     learner: LearnerLike = LEARNER,
@@ -242,8 +263,8 @@ def full_conformal_p_values(
     The set of `full_conformal` holds the outcomes whose p-value exceeds alpha. For exchangeable
     rows P(p <= t) <= t (Vovk, Gammerman and Shafer, 2005).
     """
-    data, seed = check_data(X, y, X_test), draw_seed(rng)
-    outcomes = as_vector(y_test, "y_test", length=len(data.X_test))
+    data = check_data(X, y, X_test, y_test=y_test, weights=weights, test_weights=test_weights)
+    outcomes, seed = as_vector(y_test, "y_test", length=len(data.features_test)), draw_seed(rng)
     checked = _choose_any_weights(data, weights, test_weights, weight_learner, seed)
     refits, tie = (
         prepare_refits(as_learner(learner), data, seed, closed_form),
@@ -253,16 +274,16 @@ def full_conformal_p_values(
 
 
 def jackknife_interval(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     variant: JackknifeVariant = "plus",
     closed_form: bool = True,
     rng: Generator | int | None = None,
-) -> PredictionSets:
+) -> FittedSets:
     """Intervals from the fits m_i without row i and their residuals R_i = |y_i - m_i(x_i)|.
 
     - `plus`: [Q-(m_i(x) - R_i), Q+(m_i(x) + R_i)] covers at least 1 - 2 alpha.
@@ -278,16 +299,16 @@ def jackknife_interval(
 
 
 def cv_plus_interval(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     folds: int | ArrayLike = FOLDS,
     closed_form: bool = True,
     rng: Generator | int | None = None,
-) -> PredictionSets:
+) -> FittedSets:
     """[Q-(m_i(x) - R_i), Q+(m_i(x) + R_i)], where m_i leaves out the fold of row i.
 
     `folds` is a number of random folds, or each row's label. For exchangeable rows and equal folds
@@ -295,20 +316,20 @@ def cv_plus_interval(
     Ramdas and Tibshirani, 2021). `LeastSquares` and `Ridge` are fitted once unless `closed_form` is
     off.
     """
-    data, seed = check_data(X, y, X_test), draw_seed(rng)
+    data, seed = check_data(X, y, X_test, folds=folds), draw_seed(rng)
     labels = _choose_folds(folds, len(data.y), seed)
     return cv_plus_sets(data, as_level(alpha), seed, learner, labels, closed_form)
 
 
 def in_sample_interval(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
     rng: Generator | int | None = None,
-) -> PredictionSets:
+) -> FittedSets:
     """mu(x) +- Q+ of the residuals of the rows that mu was fitted to (Barber et al., 2021).
 
     It has no guarantee, and undercovers as far as the learner overfits.
@@ -317,14 +338,14 @@ def in_sample_interval(
 
 
 def gaussian_interval(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     intercept: bool = True,
     rng: Generator | int | None = None,
-) -> PredictionSets:
+) -> FittedSets:
     """The least-squares prediction interval, mu(x) +- t s sqrt(1 + x'(X'X)^-1 x).
 
     Coverage is 1 - alpha at every x if the mean is linear and the noise Gaussian with constant
@@ -335,16 +356,16 @@ def gaussian_interval(
 
 
 def _split_sets(
-    X: ArrayLike,
+    X: FeaturesLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     score: Score,
     alpha: float,
     split: SplitOptions,
     rng: Generator | int | None,
 ) -> CalibratedSets:
-    data, seed = check_data(X, y, X_test), draw_seed(rng)
-    rows = choose_split(len(data.y), *split, seed)
+    data, seed = check_data(X, y, X_test, **split._asdict()), draw_seed(rng)
+    rows = choose_split(len(data.y), *split, seed, score.needs_rows)
     return calibrate_split(data, score, rows, as_level(alpha), seed)
 
 

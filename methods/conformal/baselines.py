@@ -1,5 +1,6 @@
 """Intervals to compare with: those without a held-out set, and oracles that know the law."""
 
+import functools
 from collections.abc import Callable
 from typing import Protocol
 
@@ -14,11 +15,16 @@ from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.sharing import count, shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.features import (
+    Features,
+    as_numbers,
+    check_features,
+)
 
-from ..common.calibration import pivot_point
+from ..common.calibration import FittedSets, pivot_point
 from ..common.ranks import upper_quantile
 from ..common.scores import Band, absolute_residuals
-from ..learners.base import LearnerLike, Model, check_predictions, predict
+from ..learners.base import LearnerLike, check_predictions, predict
 from ..learners.fitting import fit
 from ..learners.linear import centre_columns, scaled_svd
 
@@ -35,28 +41,30 @@ LawAt = Callable[[FloatArray], CentredLaw]
 FeatureSampler = Callable[[Generator, int], FloatArray]
 
 
-def in_sample_sets(
-    data: Prediction, alpha: float, seed: int, learner: LearnerLike
-) -> PredictionSets:
+def in_sample_sets(data: Prediction, alpha: float, seed: int, learner: LearnerLike) -> FittedSets:
     """The fit to all rows, widened by Q+ of its own residuals."""
-    model = fit(learner, data.X, data.y, seed, "all")
-    centre = predict(model, data.X_test)
-    quantile = upper_quantile(absolute_residuals(model, data.X, data.y), alpha)
-    return PredictionSets(*Band(centre, centre).widened(quantile))
+    model = fit(learner, data.features, data.y, seed, "all")
+    centre = predict(model, data.features_test)
+    quantile = upper_quantile(absolute_residuals(model, data.features, data.y), alpha)
+    return FittedSets(*Band(centre, centre).widened(quantile), prediction=centre)
 
 
-def gaussian_sets(data: Prediction, alpha: float, seed: int, intercept: bool) -> PredictionSets:
+def gaussian_sets(data: Prediction, alpha: float, seed: int, intercept: bool) -> FittedSets:
     """The t interval of least squares."""
-    centre, error, df = _predictive_t(data.X, data.y, data.X_test, intercept)
+    X, X_test = as_numbers(data.features), as_numbers(data.features_test)
+    centre, error, df = _predictive_t(X, data.y, X_test, intercept)
     lower, upper = Band(centre, centre).widened(-stdtrit(max(df, 1), alpha / 2) * error)
+    pivot = functools.partial(_t_pivot, centre, error, df, seed)
+    return FittedSets(lower, upper, pivot=pivot, guarantee=Guarantee(1 - alpha), prediction=centre)
 
-    def pivot(y: FloatArray) -> list[float]:
-        point, _ = pivot_point(len(y), seed)
-        if not 0 < error[point] < np.inf:
-            return []
-        return [2 * stdtr(df, -abs(y[point] - centre[point]) / error[point])]
 
-    return PredictionSets(lower, upper, pivot=pivot, guarantee=Guarantee(1 - alpha))
+def _t_pivot(
+    centre: FloatArray, error: FloatArray, df: int, seed: int, y: FloatArray
+) -> list[float]:
+    point, _ = pivot_point(len(y), seed)
+    if not 0 < error[point] < np.inf:
+        return []
+    return [2 * stdtr(df, -abs(y[point] - centre[point]) / error[point])]
 
 
 @shared
@@ -99,15 +107,26 @@ def draw_fresh(
     return X, law(X)
 
 
+def predict_fresh(
+    data: Prediction, learner: LearnerLike, fresh: FloatArray, seed: int
+) -> tuple[FloatArray, FloatArray]:
+    """What the fit to all rows predicts at the test points and at the fresh ones."""
+    tables: list[Features] = [data.features, data.features_test, fresh]
+    if not all(isinstance(table, np.ndarray) for table in tables):
+        tables = check_features(*tables, names=("X", "X_test", "test_features"))
+    model = fit(learner, tables[0], data.y, seed, "all")
+    return predict(model, tables[1]), predict(model, tables[2])
+
+
 @shared
-def oracle_half_width(model: Model | None, X: FloatArray, law: CentredLaw, alpha: float) -> float:
+def oracle_half_width(prediction: FloatArray | None, law: CentredLaw, alpha: float) -> float:
     """The q at which centre +- q covers 1 - alpha, averaged over X with the noise integrated out.
 
-    The centre is the model's prediction, or without one the true regression function.
+    The centre is the prediction, or without one the true regression function.
     """
     from scipy.optimize import brentq
 
-    centre = law.location if model is None else predict(model, X)
+    centre = law.location if prediction is None else prediction
 
     def surplus(half: float) -> float:
         return float((law.cdf(centre + half) - law.cdf(centre - half)).mean()) - (1 - alpha)

@@ -32,15 +32,13 @@ from ..common.scores import (
     ScoreName,
     named_score,
 )
-from ..common.splitting import random_split
+from ..common.splitting import split_for
 from ..common.weights import LikelihoodRatio, estimated_weights, true_weights
-from ..learners.base import predict
 from ..learners.fitting import (
     Classifier,
     OptionalRegressor,
     QuantileRegressor,
     Regressor,
-    fit,
 )
 from .baselines import (
     FRESH_POINTS,
@@ -51,6 +49,7 @@ from .baselines import (
     in_sample_sets,
     oracle_band,
     oracle_half_width,
+    predict_fresh,
 )
 from .full import Solver, full_sets, solver_keywords
 from .jackknives import FOLDS, JackknifeVariant, cv_plus_sets, jackknife_sets, random_folds
@@ -65,8 +64,8 @@ def split(
     known_exchangeable: bool = True,
 ) -> CalibratedSets:
     """See `split_conformal`."""
-    rows = random_split(len(data.y), train_share, shared_seed)
     score = Absolute(learner)
+    rows = split_for(score.needs_rows, len(data.y), train_share, shared_seed)
     return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
 
 
@@ -81,8 +80,8 @@ def locally_weighted(
     known_exchangeable: bool = True,
 ) -> CalibratedSets:
     """See `locally_weighted_conformal`."""
-    rows = random_split(len(data.y), train_share, shared_seed)
     score = LocallyScaled(learner, scale_learner, scale_floor)
+    rows = split_for(score.needs_rows, len(data.y), train_share, shared_seed)
     return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
 
 
@@ -96,8 +95,8 @@ def cqr(
     known_exchangeable: bool = True,
 ) -> CalibratedSets:
     """See `quantile_conformal`."""
-    rows = random_split(len(data.y), train_share, shared_seed)
     score = Quantiles(quantile_learner, variant)
+    rows = split_for(score.needs_rows, len(data.y), train_share, shared_seed)
     return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
 
 
@@ -113,9 +112,9 @@ def weighted(
     known_ratio_is_exact: bool = True,
 ) -> CalibratedSets:
     """`weighted_conformal` with the scenario's own likelihood ratio."""
-    rows = random_split(len(data.y), train_share, shared_seed)
     weights = true_weights(known_likelihood_ratio, data, known_ratio_is_exact)
     chosen = named_score(score, learner, quantile_learner)
+    rows = split_for(chosen.needs_rows, len(data.y), train_share, shared_seed)
     return calibrate_split(data, chosen, rows, alpha, shared_seed, weights=weights)
 
 
@@ -130,9 +129,9 @@ def weighted_estimated(
     train_share: Proportion = TRAIN_SHARE,
 ) -> CalibratedSets:
     """`weighted_conformal` with a classifier's odds."""
-    rows = random_split(len(data.y), train_share, shared_seed)
     weights = estimated_weights(weight_learner, data, shared_seed)
     chosen = named_score(score, learner, quantile_learner)
+    rows = split_for(chosen.needs_rows, len(data.y), train_share, shared_seed)
     return calibrate_split(data, chosen, rows, alpha, shared_seed, weights=weights)
 
 
@@ -236,10 +235,8 @@ def super_oracle(
     fresh_points: Size = FRESH_POINTS,
 ) -> PredictionSets:
     """The true mu(x) +- the 1 - alpha quantile of |Y - mu(X)|."""
-    fresh = draw_fresh(known_law, known_test_features, fresh_points, shared_seed)
-    return oracle_band(
-        known_law(data.X_test).location, oracle_half_width(None, *fresh, alpha), alpha
-    )
+    _, law = draw_fresh(known_law, known_test_features, fresh_points, shared_seed)
+    return oracle_band(known_law(data.X_test).location, oracle_half_width(None, law, alpha), alpha)
 
 
 def regular_oracle(
@@ -257,14 +254,14 @@ def regular_oracle(
     `super_oracle_gap`, the absolute difference in length, and `estimation_error`, the mean squared
     distance of the fit from mu.
     """
-    model = fit(learner, data.X, data.y, shared_seed, "all")
     X, law = draw_fresh(known_law, known_test_features, fresh_points, shared_seed)
-    half = oracle_half_width(model, X, law, alpha)
+    centre, at_fresh = predict_fresh(data, learner, X, shared_seed)
+    half = oracle_half_width(at_fresh, law, alpha)
     extras = {
-        "super_oracle_gap": 2 * abs(half - oracle_half_width(None, X, law, alpha)),
-        "estimation_error": float(np.mean((predict(model, X) - law.location) ** 2)),
+        "super_oracle_gap": 2 * abs(half - oracle_half_width(None, law, alpha)),
+        "estimation_error": float(np.mean((at_fresh - law.location) ** 2)),
     }
-    return replace(oracle_band(predict(model, data.X_test), half, alpha), extras=extras)
+    return replace(oracle_band(centre, half, alpha), extras=extras)
 
 
 def split_against_oracle(
@@ -283,9 +280,9 @@ def split_against_oracle(
     `regular_oracle_excess` has a sign. `regular_oracle_gap` is its size, which is of order n^-1/2.
     """
     sets = split(data, alpha, shared_seed, learner, train_share, known_exchangeable)
-    model = fit(learner, data.X, data.y, shared_seed, "all")
-    fresh = draw_fresh(known_law, known_test_features, fresh_points, shared_seed)
-    excess = 2 * float(sets.quantile - oracle_half_width(model, *fresh, alpha))
+    X, law = draw_fresh(known_law, known_test_features, fresh_points, shared_seed)
+    _, at_fresh = predict_fresh(data, learner, X, shared_seed)
+    excess = 2 * float(sets.quantile - oracle_half_width(at_fresh, law, alpha))
     gaps = {"regular_oracle_excess": excess, "regular_oracle_gap": abs(excess)}
     return replace(sets, extras={**(sets.extras or {}), **gaps})
 

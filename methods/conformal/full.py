@@ -1,16 +1,25 @@
 """Full conformal prediction, with or without weights."""
 
-from collections.abc import Callable
+import functools
 from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 from annotated_types import Interval
 
-from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import EPSILON, FloatArray
+from simstudy.numerics.features import (
+    as_numbers,
+    is_numeric,
+)
 
-from ..common.calibration import pivot_point, smoothed_p_value, weighted_guarantee
+from ..common.calibration import (
+    FittedSets,
+    calibrate_pretrained,
+    pivot_point,
+    smoothed_p_value,
+    weighted_guarantee,
+)
 from ..common.options import spread_options
 from ..common.ranks import effective_sample_size, has_ties, rank_guarantee, upper_rank
 from ..common.weights import Weights
@@ -43,32 +52,43 @@ def full_sets(
     solver: Solver,
     weights: Weights | None,
     exchangeable: bool = False,
-) -> PredictionSets:
+) -> FittedSets:
     """Choose the algorithm, and state what it guarantees."""
-    learner, n, tie = as_learner(learner), len(data.y), tie_tolerance(data.y)
-    refits = prepare_refits(learner, data, seed, solver.closed_form)
+    n, tie, given = len(data.y), tie_tolerance(data.y), as_learner(learner)
+    if not given.needs_rows:
+        return calibrate_pretrained(data, given, alpha, seed, weights, exchangeable)
+    refits = prepare_refits(given, data, seed, solver.closed_form)
     rows, thresholds = _rule(data, alpha, weights)
     exact, sharp = True, False
     if isinstance(refits, LinearRefits):
         rank = None if weights else upper_rank(n, alpha)
         sets = linear_sets(refits, rows, thresholds, tie, rank)
+        centre = refits.centre
         sharp = refits.gain.max() < np.inf and not has_ties(np.abs(refits.fit.residuals))
-    elif solver.closed_form and type(learner) is Lasso:
-        model = cast(LinearModel, fit_any(learner, data.X, data.y, seed, "all"))
-        sets = lasso_sets(learner, model, data, rows, thresholds, tie)
-        sharp = not has_ties(np.abs(data.y - predict(model, data.X)))
+    elif solver.closed_form and type(lasso := refits.learner) is Lasso:
+        model = cast(LinearModel, fit_any(lasso, data.features, data.y, seed, "all"))
+        sets = lasso_sets(lasso, model, data, rows, thresholds, tie)
+        sharp = not has_ties(np.abs(data.y - predict(model, data.features)))
+        if (own := given.as_exact(n)) != lasso:
+            # scikit-learn's penalty grows with the rows, and the refits have one more.
+            model = cast(LinearModel, fit_any(own, data.features, data.y, seed, "all"))
+        centre = predict(model, data.features_test)
     else:
         grid, bisections = solver.grid, solver.bisections
-        sets = search_sets(refits, rows if weights else None, thresholds, tie, grid, bisections)
+        sets, centre = search_sets(
+            refits, rows if weights else None, thresholds, tie, grid, bisections
+        )
         exact = False
     if weights is None:
         guarantee, extras = rank_guarantee(n, alpha, sharp and exchangeable), None
     else:
         guarantee = weighted_guarantee(alpha, weights.exact)
         extras = {"effective_sample_size": effective_sample_size(weights.rows)}
-    return PredictionSets(
+    pivot = functools.partial(_pivot, refits, weights, tie, seed)
+    return FittedSets(
         *sets,
-        pivot=None if guarantee.pivots == "none" else _pivot(refits, weights, tie, seed),
+        prediction=centre,
+        pivot=None if guarantee.pivots == "none" else pivot,
         guarantee=guarantee if exact else guarantee._replace(exact=False),
         extras=extras,
     )
@@ -78,8 +98,11 @@ def prepare_refits(
     learner: Learner, data: Prediction, seed: int, closed_form: bool
 ) -> LinearRefits | Refits:
     """What gives the residuals of a fit with one more row."""
+    if closed_form and is_numeric(data.features):
+        learner = learner.as_exact(len(data.y) + 1)
     if closed_form and is_linear(learner):
-        return linear_refits(fit_hat(learner, data.X, data.y), data.X_test)
+        X, X_test = as_numbers(data.features), as_numbers(data.features_test)
+        return linear_refits(fit_hat(learner, X, data.y), X_test)
     return Refits(learner, data, seed)
 
 
@@ -102,18 +125,15 @@ def p_value(
 
 
 def _pivot(
-    refits: LinearRefits | Refits, weights: Weights | None, tie: float, seed: int
-) -> Callable[[FloatArray], float]:
-    def pivot(y: FloatArray) -> float:
-        point, uniform = pivot_point(len(y), seed)
-        return p_value(refits, point, y[point], weights, tie, uniform)
-
-    return pivot
+    refits: LinearRefits | Refits, weights: Weights | None, tie: float, seed: int, y: FloatArray
+) -> float:
+    point, uniform = pivot_point(len(y), seed)
+    return p_value(refits, point, y[point], weights, tie, uniform)
 
 
 def _rule(data: Prediction, alpha: float, weights: Weights | None) -> tuple[FloatArray, FloatArray]:
     """The rows' weights, and how much of them each test point's outcome must beat to be out."""
-    n, n_test = len(data.y), len(data.X_test)
+    n, n_test = len(data.y), len(data.features_test)
     if weights is None:
         return np.ones(n), np.full(n_test, upper_rank(n, alpha) - 0.5)
     most = weights.rows.max()

@@ -14,6 +14,9 @@ from simstudy.contracts.data import Prediction
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray
 from simstudy.numerics.compiled import compiled
+from simstudy.numerics.features import (
+    as_numbers,
+)
 
 from ..lasso.line import follow_line
 from ..learners.base import predict
@@ -130,7 +133,7 @@ def lasso_sets(
     At the prediction the new row changes nothing, so the path starts from `model` (Lei, 2019). With
     an intercept, the row adds n / (n + 1) d d' to the centred Gram matrix, where d = x - means.
     """
-    X, y, X_test = data.X, data.y, data.X_test
+    X, y, X_test = as_numbers(data.features), data.y, as_numbers(data.features_test)
     n, p = X.shape
     Z, means, mean = centre_data(learner.intercept, X, y)
     start, penalties = model.coefficients.copy(), np.full(p, float(learner.penalty))

@@ -8,8 +8,11 @@ from simstudy.contracts.data import Prediction
 from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.features import (
+    stack_rows,
+)
 
-from ..learners.base import Learner, check_predictions, fit_any, predict
+from ..learners.base import Learner, check_predictions, fit_any, predict, read_for
 from .full_exact import Sets, join
 
 # The grid reaches this many times the range of the outcomes to either side of the prediction.
@@ -36,11 +39,11 @@ class Refits:
         """The absolute residuals of the training rows and of the test point."""
         data = self.data
         order = stream(self.seed, "full order").permutation(len(data.y) + 1)
-        X = np.concatenate([data.X, data.X_test[point, None]])[order]
+        X = stack_rows(data.features, data.features_test[point : point + 1])[order]
         outcomes = np.append(data.y, y)[order]
         model = fit_any(self.learner, X, outcomes, self.seed, "full")
         residuals = np.empty(len(order))
-        residuals[order] = check_predictions(np.abs(outcomes - model.predict(X)))
+        residuals[order] = check_predictions(np.abs(outcomes - model.predict(read_for(model, X))))
         if residuals.max() <= INTERPOLATES * np.ptp(outcomes):
             residuals[:] = 0
         return residuals[:-1], residuals[-1]
@@ -59,8 +62,11 @@ def search_sets(
     tie: float,
     grid: int,
     bisections: int,
-) -> Sets:
-    """Ends are rounded outwards, and a set that reaches the edge of the grid is unbounded."""
+) -> tuple[Sets, FloatArray]:
+    """The sets, and the predictions that the search began from.
+
+    Ends are rounded outwards, and a set that reaches the edge of the grid is unbounded.
+    """
     trials, beaten = _scan(refits, weights, tie, grid)
 
     def end(point: int, inside: float, outside: float) -> float:
@@ -82,7 +88,7 @@ def search_sets(
         empty = [np.nextafter(y[grid // 2], np.inf), y[grid // 2]]
         sets.append(ends or empty)
     lower, upper, gaps = join(sets, range(len(sets)))
-    return np.array(lower), np.array(upper), gaps
+    return (np.array(lower), np.array(upper), gaps), trials[:, grid // 2]
 
 
 @shared
@@ -95,8 +101,11 @@ def _scan(
     that a set is found even when it is far narrower than the range of the outcomes.
     """
     data = refits.data
-    model = fit_any(refits.learner, data.X, data.y, refits.seed, "all")
-    centre, residuals = predict(model, data.X_test), np.abs(data.y - predict(model, data.X))
+    model = fit_any(refits.learner, data.features, data.y, refits.seed, "all")
+    centre, residuals = (
+        predict(model, data.features_test),
+        np.abs(data.y - predict(model, data.features)),
+    )
     spread = max(np.ptp(data.y), residuals.max()) or np.abs(data.y).max() or 1.0
     scale = np.median(residuals)
     if scale <= INTERPOLATES * spread:

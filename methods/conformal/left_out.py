@@ -11,8 +11,12 @@ from scipy.linalg import lapack
 
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.features import (
+    Features,
+    as_numbers,
+)
 
-from ..learners.base import Learner, Model, check_predictions, fit_any
+from ..learners.base import Learner, Model, check_predictions, fit_any, read_for
 from .contenders import Index, blocks, norms
 from .hat import LEAST_SLACK, Hat, fit_hat, is_linear
 
@@ -25,12 +29,14 @@ class Shifts(NamedTuple):
 
     Without row i's fold, the prediction at point j is `centre[j]` plus the entry (j, i) of
     `at(points, rows)`, a new table. That entry is at most `size[j] * lever[i]` in magnitude.
+    `mean` is the average of those predictions over the rows.
     """
 
     centre: FloatArray
     at: Callable[[Index, Index], FloatArray]
     size: FloatArray
     lever: FloatArray | float
+    mean: FloatArray
 
 
 class LeftOut(NamedTuple):
@@ -43,9 +49,9 @@ class LeftOut(NamedTuple):
 @shared
 def leave_out(
     learner: Learner,
-    X: FloatArray,
+    X: Features,
     y: FloatArray,
-    X_test: FloatArray,
+    X_test: Features,
     folds: IntArray | None,
     seed: int,
     closed_form: bool,
@@ -59,30 +65,35 @@ def leave_out(
     def refit(fold: int) -> Model:
         held = labels == fold
         model = fit_any(learner, X[~held], y[~held], seed, f"fold {fold}")
-        residuals[held] = y[held] - model.predict(X[held])
+        residuals[held] = y[held] - model.predict(read_for(model, X[held]))
         return model
 
     if closed_form and is_linear(learner):
-        runs = _by_formula(fit_hat(learner, X, y), X_test, folds, residuals, refit)
+        runs = _by_formula(
+            fit_hat(learner, as_numbers(X), y), as_numbers(X_test), folds, residuals, refit
+        )
     else:
         runs = _by_refitting(X_test, labels, refit)
     return LeftOut(check_predictions(np.abs(residuals)), runs)
 
 
 def _by_refitting(
-    X_test: FloatArray, folds: IntArray, refit: Callable[[int], Model]
+    X_test: Features, folds: IntArray, refit: Callable[[int], Model]
 ) -> Callable[[], Iterable[Shifts]]:
     """Keep the table of predictions and no model or, if that table is too large, the models."""
     total = folds.max() + 1
 
-    def tabulate(models: Iterable[Model], points: FloatArray) -> Shifts:
+    def tabulate(models: Iterable[Model], points: Features) -> Shifts:
         table = np.empty((total, len(points)))
         for fold, model in enumerate(models):
-            table[fold] = model.predict(points)
+            table[fold] = model.predict(read_for(model, points))
         low, high = check_predictions(table.min(axis=0)), check_predictions(table.max(axis=0))
         centre = (low + high) / 2
         table -= centre
-        return Shifts(centre, lambda j, i: table.T[j].take(folds[i], 1), (high - low) / 2, 1.0)
+        mean = centre + np.bincount(folds) @ table / len(folds)
+        return Shifts(
+            centre, lambda j, i: table.T[j].take(folds[i], 1), (high - low) / 2, 1.0, mean
+        )
 
     if total * len(X_test) <= MOST_PREDICTIONS:
         whole = tabulate(map(refit, range(total)), X_test)
@@ -119,8 +130,9 @@ def _by_formula(
         order, sizes = np.argsort(folds), np.bincount(folds)
         moves = np.add.reduceat(moves[order], sizes.cumsum() - sizes)[folds]
     centre, coordinates = fit.locate(X_test)
+    mean = centre + coordinates @ (np.full(len(moves), 1 / len(moves)) @ moves)
     whole = Shifts(
-        centre, lambda j, i: coordinates[j] @ moves[i].T, norms(coordinates), norms(moves)
+        centre, lambda j, i: coordinates[j] @ moves[i].T, norms(coordinates), norms(moves), mean
     )
     return lambda: [whole]
 

@@ -1,3 +1,4 @@
+from .base import ByLevel as ByLevel
 from .base import Learner as Learner
 from .base import Pretrained as Pretrained
 from .classifiers import Logistic as Logistic

@@ -6,6 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.features import (
+    Features,
+    as_numbers,
+)
 from simstudy.numerics.glm import fit_glm
 
 from .base import Learner, LearnerLike, Model, fit_any, predict, require_finite
@@ -113,7 +117,7 @@ def _prior_axes(Z: FloatArray, response: FloatArray) -> FloatArray:
 
 
 def fit_classifier(
-    learner: LearnerLike, X: FloatArray, labels: FloatArray, seed: int, role: str
+    learner: LearnerLike, X: Features, labels: FloatArray, seed: int, role: str
 ) -> Model:
     """Fit to labels 0 and 1. The model predicts the probability of 1, constant for one class."""
     classifier = as_learner(learner, "classifier")
@@ -121,11 +125,11 @@ def fit_classifier(
     if ones != np.count_nonzero(labels):
         raise ValueError(f"labels must be 0 or 1, not {labels[(labels != 0) & (labels != 1)][0]}")
     if len(labels) and ones in (0, len(labels)):
-        return LinearModel(np.zeros(X.shape[1]), float(labels[0]))
+        return LinearModel(np.zeros(as_numbers(X).shape[1]), float(labels[0]))
     return fit_any(classifier, X, labels, seed, role)
 
 
-def predict_odds(model: Model, X: FloatArray) -> FloatArray:
+def predict_odds(model: Model, X: Features) -> FloatArray:
     """p / (1 - p).
 
     Trees and neighbours give probabilities of exactly 0 and 1, so those of any classifier but

@@ -6,13 +6,25 @@ from typing import Annotated, TypeAlias, cast
 from annotated_types import Predicate
 
 from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.features import Features
 
-from .base import Learner, LearnerLike, Model, Task, fit_any
-from .quantiles import QuantileLearner
+from .base import (
+    Learner,
+    LearnerLike,
+    Model,
+    Pretrained,
+    PretrainedClassifier,
+    PretrainedDetector,
+    Task,
+    fit_any,
+)
+from .quantiles import PretrainedQuantiles, QuantileLearner
 
 
 def as_learner(learner: LearnerLike, task: Task = "regressor") -> Learner:
-    """`learner` itself or its scikit-learn adapter, if it can do the task."""
+    """`learner` itself or its adapter, if it can do the task. A fitted estimator is warned of."""
+    if type(learner) is Pretrained and task != "regressor":
+        learner = _recast(learner, task)
     if not isinstance(learner, Learner):
         # scikit-learn takes a second to import, and our own learners do without it.
         from .scikit import adapt
@@ -22,6 +34,15 @@ def as_learner(learner: LearnerLike, task: Task = "regressor") -> Learner:
         needed, given = (f"{'an' if t[0] == 'o' else 'a'} {t}" for t in (task, learner.task))
         raise ValueError(f"{needed} is needed here, but {learner} is {given}")
     return learner
+
+
+def _recast(pretrained: Pretrained, task: Task) -> LearnerLike:
+    if hasattr(pretrained.function, "__sklearn_tags__"):
+        from sklearn.frozen import FrozenEstimator
+
+        return FrozenEstimator(pretrained.function)
+    kinds = PretrainedQuantiles, PretrainedClassifier, PretrainedDetector
+    return next(kind for kind in kinds if kind.task == task)(pretrained.function)
 
 
 def accepted_by(check: Callable[..., object], *arguments: Task) -> Predicate:
@@ -35,19 +56,19 @@ Classifier: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "classifi
 QuantileRegressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "quantile regressor")]
 
 
-def fit(learner: LearnerLike, X: FloatArray, y: FloatArray, seed: int, role: str) -> Model:
+def fit(learner: LearnerLike, X: Features, y: FloatArray, seed: int, role: str) -> Model:
     """Fit a regressor, once per replication for the same learner, arrays and role."""
     return fit_any(as_learner(learner), X, y, seed, role)
 
 
 def fit_quantiles(
     learner: LearnerLike,
-    X: FloatArray,
+    X: Features,
     y: FloatArray,
     levels: tuple[float, ...],
     seed: int,
     role: str,
-) -> Callable[[FloatArray], FloatArray]:
+) -> Callable[[Features], FloatArray]:
     """A function from points to their quantiles, one row per level. Fits are shared by level."""
     quantile_learner = cast(QuantileLearner, as_learner(learner, "quantile regressor"))
     return quantile_learner.fit_levels(X, y, levels, seed, role)

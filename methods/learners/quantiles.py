@@ -3,16 +3,27 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol, Self, cast
 
 import numpy as np
 from annotated_types import Interval
 
 from simstudy.contracts.sharing import shared
+from simstudy.errors import StudyError
 from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.features import Features, as_numbers
 from simstudy.parameters import Positive, Size
 
-from .base import Learner, Model, check_predictions, fit_any, predict, require_finite
+from .base import (
+    Learner,
+    Model,
+    Pretrained,
+    check_predictions,
+    fit_any,
+    predict,
+    read_for,
+    require_finite,
+)
 from .linear import LinearModel, centre_columns
 
 
@@ -21,8 +32,8 @@ class QuantileLearner(Learner):
 
     @abstractmethod
     def fit_levels(
-        self, X: FloatArray, y: FloatArray, levels: tuple[float, ...], seed: int, role: str
-    ) -> Callable[[FloatArray], FloatArray]:
+        self, X: Features, y: FloatArray, levels: tuple[float, ...], seed: int, role: str
+    ) -> Callable[[Features], FloatArray]:
         """Fit through `fit_any`. The result maps points to one row of quantiles per level."""
 
 
@@ -36,8 +47,8 @@ class PerLevel(QuantileLearner):
         return self.train_at(X, y, 0.5, seed)
 
     def fit_levels(
-        self, X: FloatArray, y: FloatArray, levels: tuple[float, ...], seed: int, role: str
-    ) -> Callable[[FloatArray], FloatArray]:
+        self, X: Features, y: FloatArray, levels: tuple[float, ...], seed: int, role: str
+    ) -> Callable[[Features], FloatArray]:
         models = [fit_any(_AtLevel(self, level), X, y, seed, role) for level in levels]
         return lambda points: np.array([predict(model, points) for model in models])
 
@@ -48,39 +59,103 @@ class _AtLevel(Learner):
     level: float
 
     random = True
+    takes_features = True
 
-    def train(self, X: FloatArray, y: FloatArray, seed: int) -> Model:
-        return self.learner.train_at(X, y, self.level, seed)
+    def train(self, X: Features, y: FloatArray, seed: int) -> Model:
+        return self.learner.train_at(read_for(self.learner, X), y, self.level, seed)
+
+
+class QuantileModel(Model, Protocol):
+    def predict_levels(self, X: Features, levels: tuple[float, ...]) -> FloatArray:
+        """One column for each level."""
+
+
+class AllLevels(QuantileLearner):
+    """A learner whose one fit serves every level. Its model is a `QuantileModel`."""
+
+    takes_features = True
+
+    def fit_levels(
+        self, X: Features, y: FloatArray, levels: tuple[float, ...], seed: int, role: str
+    ) -> Callable[[Features], FloatArray]:
+        model = cast(QuantileModel, fit_any(self, X, y, seed, role))
+        return lambda points: _predict_levels(model, points, levels)
+
+
+@shared
+def _predict_levels(model: QuantileModel, X: Features, levels: tuple[float, ...]) -> FloatArray:
+    if len(X) == 0:
+        return np.empty((len(levels), 0))
+    return check_predictions(model.predict_levels(X, levels)).reshape(len(X), len(levels)).T
+
+
+class PretrainedQuantiles(Pretrained, AllLevels):
+    """Quantiles fitted elsewhere. Their own levels are unknown, and calibration needs none."""
+
+    def predict_levels(self, X: Features, levels: tuple[float, ...]) -> FloatArray:
+        columns = np.sort(self.predict_columns(X))
+        given = columns.shape[1]
+        if given == len(levels):
+            return columns
+        if given > 3 or given < len(levels):
+            needed = {1: "one quantile", 2: "a lower and an upper quantile"}
+            raise ValueError(
+                f"{needed.get(len(levels), 'a lower quantile, the median and an upper quantile')} "
+                f"must be predicted for each row, but the pretrained model gives {given}; for "
+                "separate models, pass Pretrained([lower, upper])"
+            )
+        return columns[:, [0 if level < 0.5 else -1 for level in levels]]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Standardised:
-    """A model fitted in standard units. Solvers have absolute tolerances, and trees use float32."""
+    """A model fitted in standard units. Solvers have absolute tolerances, and trees use float32.
+
+    LightGBM takes `missing` values as they are.
+    """
 
     model: Any = field(repr=False)
     means: FloatArray
     scales: FloatArray
     centre: float
     spread: float
+    missing: bool
+
+    takes_features = True
 
     @classmethod
-    def of(
-        cls, train: Callable[[FloatArray, FloatArray], Any], X: FloatArray, y: FloatArray
-    ) -> "_Standardised":
-        require_finite(X, y)
-        Z, means = centre_columns(X)
+    def fit(
+        cls,
+        train: Callable[[FloatArray, FloatArray], Model],
+        X: Features,
+        y: FloatArray,
+        missing: bool,
+    ) -> Self:
+        rows = _read_usable(X, missing)
+        require_finite(y)
+        absent = np.isnan(rows)
+        Z, means = centre_columns(np.where(absent, np.nan_to_num(np.fmin.reduce(rows)), rows))
         scales = np.sqrt((Z**2).mean(axis=0))
         scales[scales == 0] = 1.0
+        Z[absent] = np.nan
         centre = float(np.median(y))
         deviations = np.abs(y - centre)
         spread = float(np.median(deviations) or deviations.mean() or 1.0)
-        return cls(train(Z / scales, (y - centre) / spread), means, scales, centre, spread)
+        return cls(train(Z / scales, (y - centre) / spread), means, scales, centre, spread, missing)
 
-    def predict(self, X: FloatArray, **options: Any) -> FloatArray:
-        if not np.isfinite(X).all():
-            raise ValueError("the points to predict at hold NaN or infinite values")
-        standard = self.model.predict((X - self.means) / self.scales, **options)
-        return self.centre + self.spread * standard
+    def predict(self, X: Features, **options: object) -> FloatArray:
+        points = (_read_usable(X, self.missing) - self.means) / self.scales
+        return self.centre + self.spread * self.model.predict(points, **options)
+
+    def predict_levels(self, X: Features, levels: tuple[float, ...]) -> FloatArray:
+        return self.predict(X, quantiles=list(levels))
+
+
+def _read_usable(X: Features, missing: bool) -> FloatArray:
+    rows = as_numbers(X, missing=missing)
+    if np.isinf(rows).any() or (not missing and np.isnan(rows).any()):
+        raise ValueError("the features hold NaN or infinite values")
+    return rows
 
 
 @dataclass(frozen=True)
@@ -105,7 +180,7 @@ class LinearQuantiles(PerLevel):
             coefficients = -result.eqlin.marginals
             return LinearModel(coefficients[1:], coefficients[0])
 
-        return _Standardised.of(train, X, y)
+        return _Standardised.fit(train, X, y, missing=False)
 
 
 @dataclass(frozen=True)
@@ -120,8 +195,18 @@ class BoostedQuantiles(PerLevel):
     leaves: Annotated[int, Interval(ge=2, le=131_072)] = 4
     leaf_size: Size | None = None
 
-    def train_at(self, X: FloatArray, y: FloatArray, level: float, seed: int) -> Model:
-        import lightgbm
+    takes_features = True
+
+    def train_at(self, X: Features, y: FloatArray, level: float, seed: int) -> Model:
+        try:
+            import lightgbm
+        except OSError as error:
+            raise StudyError(
+                "the default quantile learner needs LightGBM, which could not be loaded. It needs "
+                "the system's OpenMP library: run `brew install libomp` on macOS or `apt install "
+                "libgomp1` on Debian, or use ForestQuantiles (quantile_learner=quantile_forest), "
+                f"which does without. The error was: {error}"
+            ) from error
 
         settings = {
             "objective": "quantile",
@@ -137,22 +222,38 @@ class BoostedQuantiles(PerLevel):
         }
 
         def train(Z: FloatArray, response: FloatArray) -> _Booster:
-            rows = lightgbm.Dataset(Z, response)
-            return _Booster(lightgbm.train(settings, rows, self.trees, keep_training_booster=True))
+            start = _start_inside(response)
+            scores = None if start is None else np.full(len(Z), start)
+            rows = lightgbm.Dataset(Z, response, init_score=scores)
+            booster = lightgbm.train(settings, rows, self.trees, keep_training_booster=True)
+            return _Booster(booster, start or 0.0)
 
-        return _Standardised.of(train, X, y)
+        return _Standardised.fit(train, X, y, missing=True)
+
+
+def _start_inside(y: FloatArray) -> float | None:
+    """Where boosting starts if outcomes pile up at an end. Otherwise it is their own quantile.
+
+    That quantile may lie on the pile. Every row is then on one side of it, the gradient of the
+    pinball loss is the same for all, and no tree finds a split.
+    """
+    ordered = np.sort(y)
+    if len(y) < 2 or (ordered[0] < ordered[1] and ordered[-2] < ordered[-1]):
+        return None
+    return float(y.clip(*np.quantile(y, [0.01, 0.99], method="nearest")).mean())
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Booster:
     booster: Any
+    start: float
 
     def predict(self, X: FloatArray) -> FloatArray:
-        return self.booster.predict(X, num_threads=1)
+        return self.start + self.booster.predict(X, num_threads=1)
 
 
 @dataclass(frozen=True)
-class ForestQuantiles(QuantileLearner):
+class ForestQuantiles(AllLevels):
     """A quantile regression forest (Meinshausen, 2006). One fit serves every level.
 
     Each leaf keeps one of its outcomes, so extreme levels need many trees.
@@ -164,7 +265,7 @@ class ForestQuantiles(QuantileLearner):
 
     random = True
 
-    def train(self, X: FloatArray, y: FloatArray, seed: int) -> Model:
+    def train(self, X: Features, y: FloatArray, seed: int) -> Model:
         from quantile_forest import RandomForestQuantileRegressor
 
         forest = RandomForestQuantileRegressor(
@@ -173,19 +274,4 @@ class ForestQuantiles(QuantileLearner):
             max_features=float(self.feature_share),
             random_state=seed,
         )
-        return _Standardised.of(forest.fit, X, y)
-
-    def fit_levels(
-        self, X: FloatArray, y: FloatArray, levels: tuple[float, ...], seed: int, role: str
-    ) -> Callable[[FloatArray], FloatArray]:
-        forest = fit_any(self, X, y, seed, role)
-        return lambda points: _forest_quantiles(forest, points, levels)
-
-
-@shared
-def _forest_quantiles(forest: Any, X: FloatArray, levels: tuple[float, ...]) -> FloatArray:
-    if len(X) == 0:
-        return np.empty((len(levels), 0))
-    return (
-        check_predictions(forest.predict(X, quantiles=list(levels))).reshape(len(X), len(levels)).T
-    )
+        return _Standardised.fit(forest.fit, X, y, missing=False)

@@ -9,12 +9,13 @@ import numpy as np
 from simstudy.contracts.data import Observational, Population
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+from simstudy.numerics.features import Features, as_numbers, as_plain
 from simstudy.parameters import Proportion
 
 from ..common.calibration import CalibratedSets, calibrate_weighted
 from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
 from ..common.options import spread_options
-from ..common.scores import Band, Quantiles, Score
+from ..common.scores import Band, Points, Quantiles, Score
 from ..common.splitting import Split, take_parts
 from ..common.weights import Probabilities, SelectionModel, Weighting, Weights
 from ..learners.fitting import Classifier, QuantileRegressor
@@ -67,7 +68,7 @@ class Counterfactuals:
         else:
             treated = self.propensity.fit(self.data.X, self.data.treated, split.train, self.seed)
             selection = treated if arm == 1 else treated.complement()
-            weights = selection.weights(*at, everyone=population == "everyone")
+            weights = selection.weights(*map(as_numbers, at), everyone=population == "everyone")
         scores = band.scores(parts.y_calibration)
         return calibrate_weighted(scores, new_band, weights, alpha, self.seed)
 
@@ -95,14 +96,10 @@ class TrueMeanScore:
     mean: Callable[[FloatArray, int], FloatArray]
     arm: int
 
+    needs_rows = True
+
     def bands(
-        self,
-        X: FloatArray,
-        y: FloatArray,
-        at: tuple[FloatArray, ...],
-        alpha: float,
-        seed: int,
-        role: str = "split",
+        self, X: Features, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
-        centres = [self.mean(points, self.arm) for points in at]
+        centres = [self.mean(as_plain(points), self.arm) for points in at]
         return [Band(centre, centre) for centre in centres]

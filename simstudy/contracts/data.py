@@ -5,9 +5,67 @@ from typing import Literal
 
 import numpy as np
 
-from simstudy.numerics.arrays import BoolArray, FloatArray, conform
+from simstudy.numerics.arrays import (
+    DOUBLE,
+    BoolArray,
+    FloatArray,
+    as_matrix,
+    as_vector,
+    require_same_index,
+)
+from simstudy.numerics.features import Features, as_plain, check_features
 
 Population = Literal["everyone", "treated", "controls"]
+
+
+class WithFeatures:
+    """Data whose `X`, and `X_test` if there is one, may be any table of features.
+
+    `X` and `X_test` become read-only matrices of doubles if every column holds numbers. Otherwise,
+    as with categories, text or a sparse matrix, they keep their form. `features` and
+    `features_test` are the same rows for a learner, which still sees a DataFrame's names.
+    """
+
+    # Not a field: it repeats X and X_test, and never changes.
+    _tables: list[Features] | None = None
+
+    @property
+    def features(self) -> Features:
+        return vars(self)["X"] if self._tables is None else self._tables[0]
+
+    @property
+    def features_test(self) -> Features:
+        return vars(self)["X_test"] if self._tables is None else self._tables[1]
+
+    def conform_features(self, *vectors: str) -> None:
+        """Check the features, and make doubles of the named `vectors`, which go with their rows.
+
+        Arrays of doubles are not searched for NaN, which would cost as much as a light method.
+        """
+        fields = vars(self)
+        X = fields["X"]
+        X_test = fields.get("X_test", X)
+        if not (_is_plain(X, 2) and _is_plain(X_test, 2) and X.shape[1] == X_test.shape[1]):
+            names = [name for name in ("X", "X_test") if name in fields]
+            require_same_index(**{k: v for k, v in fields.items() if k != "X_test"})
+            tables = check_features(*(fields[name] for name in names))
+            fields.update(zip(names, map(as_plain, tables), strict=True))
+            if not isinstance(tables[0], np.ndarray):
+                fields["_tables"] = tables
+        rows = fields["X"].shape[0]
+        for name in vectors:
+            if not (_is_plain(fields[name], 1) and len(fields[name]) == rows):
+                require_same_index(**{k: v for k, v in fields.items() if not k.startswith("X")})
+                fields[name] = as_vector(fields[name], name, length=rows)
+
+
+def _is_plain(value: object, dimensions: int) -> bool:
+    return (
+        type(value) is np.ndarray
+        and value.ndim == dimensions
+        and value.dtype is DOUBLE
+        and value.flags.c_contiguous
+    )
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -18,11 +76,14 @@ class Regression:
     y: FloatArray
 
     def __post_init__(self) -> None:
-        conform(self, ("X",), ("y",))
+        if not (_is_plain(self.X, 2) and _is_plain(self.y, 1) and len(self.X) == len(self.y)):
+            require_same_index(X=self.X, y=self.y)
+            object.__setattr__(self, "X", as_matrix(self.X, "X"))
+            object.__setattr__(self, "y", as_vector(self.y, "y", length=len(self.X)))
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Prediction:
+@dataclass(frozen=True, eq=False)
+class Prediction(WithFeatures):
     """Labelled rows, for training and calibration together, and the points to predict at."""
 
     X: FloatArray
@@ -30,7 +91,7 @@ class Prediction:
     X_test: FloatArray
 
     def __post_init__(self) -> None:
-        conform(self, ("X", "X_test"), ("y",))
+        self.conform_features("y")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,8 +101,8 @@ class ZScores:
     z: FloatArray
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Stream:
+@dataclass(frozen=True, eq=False)
+class Stream(WithFeatures):
     """Rows in time order. The first `history` are given, and each later one needs a set.
 
     Outcomes are feedback: the set for row t may depend on `X[: t + 1]` and `y[:t]` only.
@@ -52,7 +113,7 @@ class Stream:
     history: int
 
     def __post_init__(self) -> None:
-        conform(self, ("X",), ("y",))
+        self.conform_features("y")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -71,8 +132,8 @@ class Curves:
     grid: FloatArray
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Censored:
+@dataclass(frozen=True, eq=False)
+class Censored(WithFeatures):
     """Rows with the observed `time` min(T, C), and the points to predict at.
 
     The `censoring` time C is seen for every row, as when follow-up ends on a known date. A row
@@ -85,13 +146,13 @@ class Censored:
     X_test: FloatArray
 
     def __post_init__(self) -> None:
-        conform(self, ("X", "X_test"), ("time",))
+        self.conform_features("time")
         # Censoring times may be infinite.
         object.__setattr__(self, "censoring", np.asarray(self.censoring, np.float64))
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Observational:
+@dataclass(frozen=True, eq=False)
+class Observational(WithFeatures):
     """Units with the outcome `y` of the arm they were in, and the points to predict at.
 
     The test points are drawn from `population`: everyone (as for the ATE), the treated (ATT) or
@@ -105,7 +166,7 @@ class Observational:
     population: Population = "everyone"
 
     def __post_init__(self) -> None:
-        conform(self, ("X", "X_test"), ("y",))
+        self.conform_features("y")
         object.__setattr__(self, "treated", np.asarray(self.treated, bool))
 
 

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from simstudy.numerics.arrays import FloatArray, IntArray, conform
+from simstudy.contracts.data import WithFeatures
+from simstudy.numerics.arrays import FloatArray, IntArray
 
 LabelArray = NDArray[np.generic]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Classification:
+@dataclass(frozen=True, eq=False)
+class Classification(WithFeatures):
     """Rows with class labels, for training and calibration together, and the points to label.
 
     Parameters
@@ -36,7 +37,7 @@ class Classification:
     classes: LabelArray = None  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
-        conform(self, ("X", "X_test"), ())
+        self.conform_features()
         y = as_labels(self.y, "y", length=self.X.shape[0])
         object.__setattr__(self, "classes", list_classes(self.y, self.classes))
         object.__setattr__(self, "y", y)

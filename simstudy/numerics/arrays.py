@@ -1,6 +1,7 @@
 """Array types, and the checks that public array functions apply to a user's input."""
 
-from typing import Any
+import itertools
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,9 +13,11 @@ EPSILON = float(np.finfo(np.float64).eps)
 DOUBLE = np.dtype(np.float64)
 
 
-def as_matrix(values: ArrayLike, name: str, *, columns: int | None = None) -> FloatArray:
-    """Finite doubles in rows and columns. A vector is taken as one column."""
-    matrix = _as_numbers(values, name)
+def as_matrix(
+    values: ArrayLike, name: str, *, columns: int | None = None, finite: bool = True
+) -> FloatArray:
+    """Doubles in rows and columns, by default all finite. A vector is taken as one column."""
+    matrix = _as_doubles(values, name, finite)
     if matrix.ndim == 1:
         matrix = matrix[:, None]
     if matrix.ndim != 2 or matrix.size == 0:
@@ -26,7 +29,7 @@ def as_matrix(values: ArrayLike, name: str, *, columns: int | None = None) -> Fl
 
 def as_vector(values: ArrayLike, name: str, *, length: int | None = None) -> FloatArray:
     """Finite doubles in one dimension. A single column is taken as a vector."""
-    vector = _as_numbers(values, name)
+    vector = _as_doubles(values, name, True)
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.ndim != 1:
@@ -44,43 +47,62 @@ def as_level(value: float, name: str = "alpha") -> float:
     return float(str(value))
 
 
-def _as_numbers(values: ArrayLike, name: str) -> FloatArray:
+def is_pandas(values: object) -> bool:
+    """Whether `values` is a Series or a DataFrame. Asking does not import pandas."""
+    return hasattr(values, "iloc")
+
+
+def require_same_index(**arguments: object) -> None:
+    """Refuse pandas arguments that describe the same rows, unless their indexes agree.
+
+    Values are matched by position, which is a slip if one argument was sorted or filtered.
+    Arguments without an index are passed over, and lengths are for the caller to check.
+    """
+    indexes = [(name, cast(Any, v).index) for name, v in arguments.items() if is_pandas(v)]
+    for (name, index), (other_name, other) in itertools.pairwise(indexes):
+        if len(index) == len(other) and not index.equals(other):
+            is_reordered = set(index) == set(other)
+            fault = "the same labels in different orders" if is_reordered else "different labels"
+            raise ValueError(
+                f"the indexes of {name} and {other_name} have {fault}; align them, or pass "
+                f"{other_name}.to_numpy() to match rows by position"
+            )
+
+
+def require_same_columns(**tables: object) -> None:
+    """Refuse data frames whose columns differ in name or in order. Arrays are passed over."""
+    named = [(name, list(getattr(table, "columns", []))) for name, table in tables.items()]
+    for (name, labels), (other_name, other) in itertools.pairwise(n for n in named if n[1]):
+        if labels != other:
+            raise ValueError(f"{name} has the columns {labels} but {other_name} has {other}")
+
+
+def _refuse_times(values: ArrayLike, name: str) -> None:
+    """As numbers they would be counted in a unit that nobody chose, and NaT would be -9e18."""
+    table: Any = values if is_pandas(values) else np.asarray(values)
+    if hasattr(table, "columns"):
+        kinds = {f"column {label!r} of {name}": kind for label, kind in table.dtypes.items()}
+    else:
+        kinds = {name: table.dtype}
+    for subject, kind in kinds.items():
+        if kind.kind in "mM":
+            raise ValueError(
+                f"{subject} holds dates or durations; give numbers in a unit of your choice, "
+                "such as durations / pd.Timedelta(days=1)"
+            )
+
+
+def _as_doubles(values: ArrayLike, name: str, finite: bool) -> FloatArray:
     if np.iscomplexobj(values) or np.ma.is_masked(values):
         raise ValueError(f"{name} must hold real numbers only, none of them masked")
+    _refuse_times(values, name)
     try:
         array = np.ascontiguousarray(values, dtype=np.float64).view()
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers only: {error}") from None
-    if not np.isfinite(array).all():
+    if finite and not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(array))[0].tolist()
         raise ValueError(f"{name}{place} is {array[tuple(place)]}; every value must be finite")
     # Read-only, like the data of a replication, so that one compiled version serves both.
     array.flags.writeable = False
     return array
-
-
-def conform(data: Any, matrices: tuple[str, ...], vectors: tuple[str, ...]) -> None:
-    """Give a frozen data object arrays of doubles, whatever its scenario passed.
-
-    The vectors go with the rows of the first matrix, and the matrices share their columns. Arrays
-    that are right already are not searched for NaN, which would cost as much as a light method.
-    """
-    rows = columns = None
-    for name in matrices:
-        value = getattr(data, name)
-        if not (_is_plain(value, 2) and columns in (None, value.shape[1])):
-            object.__setattr__(data, name, value := as_matrix(value, name, columns=columns))
-        rows, columns = rows or len(value), value.shape[1]
-    for name in vectors:
-        value = getattr(data, name)
-        if not (_is_plain(value, 1) and len(value) == rows):
-            object.__setattr__(data, name, as_vector(value, name, length=rows))
-
-
-def _is_plain(value: Any, dimensions: int) -> bool:
-    return (
-        type(value) is np.ndarray
-        and value.ndim == dimensions
-        and value.dtype is DOUBLE
-        and value.flags.c_contiguous
-    )

@@ -98,7 +98,7 @@ def test_bad_input_is_named(function):
     frames = pd.DataFrame(X, columns=["a", "b"]), y, pd.DataFrame(X_test, columns=["b", "a"])
     for arrays, message in [
         ((X, np.append(y[1:], np.nan), X_test), r"y\[61\] is nan"),
-        ((X, y, X_test + np.inf), r"X_test\[0, 0\] is inf"),
+        ((X, y, X_test + np.inf), r"column 0 of X_test is inf"),
         ((X, y[1:], X_test), "61 values where 62"),
         ((X, y, X_test[:, :1]), "1 columns where 2"),
         (frames, "but X_test has"),
