@@ -14,11 +14,7 @@ from simstudy.numerics.arrays import (
     is_pandas,
     require_same_index,
 )
-from simstudy.numerics.features import (
-    FeaturesLike,
-    Given,
-    check_features,
-)
+from simstudy.numerics.features import FeaturesLike, Given, check_features
 
 from .defaults import TRAIN_SHARE
 from .options import spread_options

@@ -11,9 +11,7 @@ import numpy as np
 from simstudy.contracts.sharing import shared
 from simstudy.errors import require_known
 from simstudy.numerics.arrays import EPSILON, FloatArray
-from simstudy.numerics.features import (
-    Features,
-)
+from simstudy.numerics.features import Features
 
 from ..learners.base import LearnerLike, Model, Task, fit_any, predict
 from ..learners.fitting import as_learner, fit, fit_quantiles

@@ -9,9 +9,7 @@ import numpy as np
 from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray, IntArray
-from simstudy.numerics.features import (
-    Features,
-)
+from simstudy.numerics.features import Features
 
 
 class Split(NamedTuple):

@@ -14,9 +14,7 @@ from simstudy.numerics.arrays import (
     require_same_columns,
     require_same_index,
 )
-from simstudy.numerics.features import (
-    FeaturesLike,
-)
+from simstudy.numerics.features import FeaturesLike
 from simstudy.parameters import ALPHA
 
 from ..common.calibration import CalibratedSets, FittedSets, calibrate, calibrate_split
@@ -51,7 +49,25 @@ from .jackknives import (
 
 
 def conformal_rank(m: int, *, alpha: float = ALPHA) -> int:
-    """k = ceil((m + 1)(1 - alpha)) for m scores, exactly. Above m, the quantile is infinite."""
+    """The rank k = ceil((m + 1)(1 - alpha)) of the conformal quantile, in exact arithmetic.
+
+    Parameters
+    ----------
+    m : int
+        The number of calibration scores.
+    alpha : float
+        The chance of a miss, read as the decimal that it was written as.
+
+    Returns
+    -------
+    int
+        The rank. If it exceeds m, the quantile is infinite.
+
+    Examples
+    --------
+    >>> conformal_rank(99, alpha=0.1)
+    90
+    """
     if not isinstance(m, int | np.integer) or m < 0:
         raise ValueError(f"m must be a whole number of scores, not {m!r}")
     return upper_rank(m, as_level(alpha))
@@ -64,10 +80,32 @@ def conformal_quantile(
     weights: ArrayLike | None = None,
     test_weights: ArrayLike | None = None,
 ) -> float | FloatArray:
-    """Q+, the k-th smallest score. A new exchangeable score exceeds it with chance at most alpha.
+    """Q+, the score that a new exchangeable score exceeds with chance at most alpha.
 
-    With weights there is one quantile per test weight w: the smallest score whose cumulative weight
-    reaches (1 - alpha)(sum(weights) + w). Either is +inf where no score qualifies.
+    Parameters
+    ----------
+    scores : array_like
+        The calibration scores. Q+ is the k-th smallest, where k is their `conformal_rank`.
+    alpha : float
+        The chance of a miss.
+    weights, test_weights : array_like, optional
+        One weight for each score and for each test point. For a test weight w, Q+ is the smallest
+        score whose cumulative weight reaches (1 - alpha)(sum(weights) + w).
+
+    Returns
+    -------
+    float or ndarray
+        Q+, or one for each test weight. It is infinite where no score qualifies.
+
+    References
+    ----------
+    Tibshirani, Barber, Candes and Ramdas (2019). Conformal prediction under covariate shift.
+    NeurIPS 32.
+
+    Examples
+    --------
+    >>> conformal_quantile([3, 1, 2, 4], alpha=0.4)
+    3.0
     """
     require_same_index(scores=scores, weights=weights)
     values, alpha = as_vector(scores, "scores"), as_level(alpha)
@@ -90,14 +128,54 @@ def split_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """mu(x) +- Q+ of the m absolute calibration residuals (Lei et al., 2018).
+    """Split conformal intervals: mu(x) +- Q+ of the absolute calibration residuals.
 
-    For exchangeable rows and test points, coverage is at least 1 - alpha, and without ties at most
-    1 - alpha + 1 / (m + 1). With m < 1 / alpha - 1 the interval is the whole line.
+    Parameters
+    ----------
+    X : array_like, DataFrame or sparse matrix
+        The features of the labelled rows. A learner of yours receives them in this form, with
+        their names, categories, text and missing values.
+    y : array_like
+        The outcome of each row. If X and y are pandas objects, their indexes must agree.
+    X_test : array_like, DataFrame or sparse matrix
+        The points to predict at, with the columns of X.
+    alpha : float
+        The chance of a miss.
+    learner : Learner or estimator
+        One of `simstudy.methods.learners`, or a scikit-learn regressor or pipeline, of which a copy
+        is fitted. A `Pretrained` or frozen model is used as it is, and every row calibrates it.
+    rng : Generator or int, optional
+        Seeds the split and the learner.
+    train, calibration : array_like, optional
+        Row numbers or masks. If only one is given, the other is the rest of the rows.
+    train_share : float
+        The share of the rows drawn for training, if neither is given.
 
-    `learner` is one of ours or any scikit-learn regressor. `train` and `calibration` are row
-    numbers or masks, and one that is missing is the rest of the rows. With neither, a share
-    `train_share` of the rows is drawn for training. `rng` seeds that draw and the learner.
+    Returns
+    -------
+    CalibratedSets
+        For each test point, the ends `lower` and `upper` and the point `prediction`. It also holds
+        Q+ as `quantile`, and the `guarantee`.
+
+    Notes
+    -----
+    For exchangeable rows and test points, coverage is at least 1 - alpha. With m calibration rows
+    and no ties it is at most 1 - alpha + 1 / (m + 1). If m < 1 / alpha - 1, the interval is the
+    whole line.
+
+    References
+    ----------
+    Lei, G'Sell, Rinaldo, Tibshirani and Wasserman (2018). Distribution-free predictive inference
+    for regression. JASA 113.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = split_conformal(x, y, [5, 8], alpha=0.1, rng=1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     return _split_sets(X, y, X_test, Absolute(learner), alpha, split, rng)
 
@@ -115,11 +193,41 @@ def locally_weighted_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """mu(x) +- rho(x) Q+ of the scores |y - mu| / rho (Lei et al., 2018).
+    """Intervals that follow the spread: mu(x) +- rho(x) Q+ of the scores |y - mu| / rho.
 
-    `scale_learner`, by default `learner`, fits rho to the absolute training residuals. A fit can be
-    negative, so rho is at least `scale_floor`, by default a tenth of their mean. The guarantee and
-    the other options are those of `split_conformal`.
+    Parameters
+    ----------
+    X, y, X_test, alpha, learner, rng, train, calibration, train_share
+        As in `split_conformal`.
+    scale_learner : Learner or estimator, optional
+        Fits rho to the absolute training residuals. The default is `learner` or, if that is
+        pretrained, boosted trees.
+    scale_floor : float, optional
+        The least value of rho, whose fit can be negative. The default is a tenth of the mean
+        absolute training residual.
+
+    Returns
+    -------
+    CalibratedSets
+        As for `split_conformal`.
+
+    Notes
+    -----
+    The guarantee is that of `split_conformal`, however well rho is fitted.
+
+    References
+    ----------
+    Lei, G'Sell, Rinaldo, Tibshirani and Wasserman (2018). Distribution-free predictive inference
+    for regression. JASA 113.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = locally_weighted_conformal(x, y, [5, 8], alpha=0.1, rng=1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     score = LocallyScaled(learner, scale_learner, scale_floor)
     return _split_sets(X, y, X_test, score, alpha, split, rng)
@@ -137,12 +245,46 @@ def quantile_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """CQR: [lo - Q+, hi + Q+] with the scores max(lo - y, y - hi) (Romano et al., 2019).
+    """Conformalized quantile regression: [lo(x) - Q+, hi(x) + Q+].
 
-    lo and hi are fitted quantiles at alpha / 2 and 1 - alpha / 2, sorted where they cross. Variant
-    `r` scales the score and Q+ by hi - lo, and `m` by each side's distance from the median (Sesia
-    and Candes, 2020). Q+ can be negative and a set empty: then lower > upper. The guarantee and the
-    other options are those of `split_conformal`.
+    lo and hi are the fitted quantiles at alpha / 2 and 1 - alpha / 2, sorted where they cross. The
+    score is max(lo - y, y - hi).
+
+    Parameters
+    ----------
+    X, y, X_test, alpha, rng, train, calibration, train_share
+        As in `split_conformal`.
+    quantile_learner : Learner, estimator or ByLevel
+        One of ours, a quantile regressor of scikit-learn, LightGBM, XGBoost or quantile-forest, any
+        other in `ByLevel`, or `Pretrained` quantiles. Its level is set for you.
+    variant : {"plain", "r", "m"}
+        ``r`` scales the score and Q+ by hi - lo, and ``m`` by each side's distance from the median.
+
+    Returns
+    -------
+    CalibratedSets
+        As for `split_conformal`. The `prediction` is midway between lo and hi, or for variant ``m``
+        the fitted median.
+
+    Notes
+    -----
+    The guarantee is that of `split_conformal`. Q+ can be negative, and a set is then empty where
+    lower > upper.
+
+    References
+    ----------
+    Romano, Patterson and Candes (2019). Conformalized quantile regression. NeurIPS 32.
+
+    Sesia and Candes (2020). A comparison of some conformal quantile regression methods. Stat 9.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = quantile_conformal(x, y, [5, 8], alpha=0.1, rng=1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     score = Quantiles(quantile_learner, variant)
     return _split_sets(X, y, X_test, score, alpha, split, rng)
@@ -157,9 +299,37 @@ def conformalize_quantiles(
     sort: bool = True,
     rng: Generator | int | None = None,
 ) -> CalibratedSets:
-    """CQR for (low, high) pairs from a model of your own that has not seen the outcomes `y`.
+    """Conformalized quantile regression, from quantiles that you have predicted.
 
-    `sort` orders each pair first; the guarantee holds either way. `rng` only smooths the pivot.
+    Parameters
+    ----------
+    quantiles : array_like
+        A lower and an upper quantile for each labelled row, from a model that has not seen `y`.
+    y : array_like
+        The outcomes of those rows.
+    test_quantiles : array_like
+        The same two columns for the test points.
+    alpha : float
+        The chance of a miss.
+    sort : bool
+        Whether to put each pair in order first. The guarantee holds either way.
+    rng : Generator or int, optional
+        Only smooths the pivot.
+
+    Returns
+    -------
+    CalibratedSets
+        As for `quantile_conformal`, with the same guarantee.
+
+    References
+    ----------
+    Romano, Patterson and Candes (2019). Conformalized quantile regression. NeurIPS 32.
+
+    Examples
+    --------
+    >>> sets = conformalize_quantiles([[0, 2]] * 3, [1, 2, 3], [[5, 7]], alpha=0.25)
+    >>> print(sets.lower.round(6), sets.upper.round(6))
+    [4.] [8.]
     """
     require_same_index(quantiles=quantiles, y=y)
     require_same_columns(quantiles=quantiles, test_quantiles=test_quantiles)
@@ -192,13 +362,47 @@ def weighted_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """Split conformal under covariate shift, with the weighted Q+ (Tibshirani et al., 2019).
+    """Split conformal intervals under covariate shift, with each test point's weighted Q+.
 
-    The law of y given x must be the same for test points. `weights` (one per row of X) and
-    `test_weights` are the test density of x over its training density, up to one common factor, and
-    give coverage of at least 1 - alpha. A classifier as `weight_learner` estimates them instead,
-    and coverage is then approximate. They never enter the fit. A test point that carries more than
-    alpha of the total weight gets the whole line. `extras` holds the effective sample size.
+    Parameters
+    ----------
+    X, y, X_test, alpha, learner, rng, train, calibration, train_share
+        As in `split_conformal`.
+    weights, test_weights : array_like, optional
+        The test density of x over its training density, up to one common factor, at each row of X
+        and at each test point.
+    weight_learner : Learner or estimator, optional
+        A classifier that estimates the weights instead.
+    score : {"absolute", "locally_weighted", "cqr", "cqr_r", "cqr_m"} or Score
+        The conformity score.
+    quantile_learner : Learner, estimator or ByLevel
+        For the CQR scores, as in `quantile_conformal`.
+
+    Returns
+    -------
+    CalibratedSets
+        As for `split_conformal`, with one `quantile` for each test point. `extras` holds the
+        effective sample size.
+
+    Notes
+    -----
+    The law of y given x must be the same for test points. True weights give coverage of at least
+    1 - alpha, and estimated ones give it approximately. The weights never enter the fit. A test
+    point that carries more than alpha of the total weight gets the whole line.
+
+    References
+    ----------
+    Tibshirani, Barber, Candes and Ramdas (2019). Conformal prediction under covariate shift.
+    NeurIPS 32.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = weighted_conformal(x, y, [5, 8], weights=x, test_weights=[5, 8], rng=1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     given = {"weights": weights, "test_weights": test_weights}
     data = check_data(X, y, X_test, **given, **split._asdict())
@@ -226,15 +430,48 @@ def full_conformal(
     """The full conformal set at each test point. It may have gaps or be unbounded.
 
     For a trial outcome y, refit on the n + 1 rows and take their absolute residuals R. Keep y if
-    #{i <= n + 1: R_i >= R_(n+1)} / (n + 1) > alpha. For exchangeable rows coverage is at least
-    1 - alpha, and without ties at most 1 - alpha + 1 / (n + 1) (Lei et al., 2018).
+    #{i <= n + 1: R_i >= R_(n+1)} / (n + 1) > alpha. With weights, rows count by their weight.
 
-    Under covariate shift give the likelihood ratio as `weights` and `test_weights`, or a classifier
-    to estimate it as `weight_learner`. Rows then count by weight (Tibshirani et al., 2019).
+    Parameters
+    ----------
+    X, y, X_test, alpha, learner, rng
+        As in `split_conformal`.
+    weights, test_weights, weight_learner : optional
+        For covariate shift, as in `weighted_conformal`. By default all rows count alike.
+    closed_form : bool
+        Whether to find the exact set for least squares, ridge and the LASSO, ours or
+        scikit-learn's. Otherwise the set is searched for.
+    grid, bisections : int
+        The fits of the search at each test point, and the further fits at each end of its set.
 
-    Sets are exact for `LeastSquares`, `Ridge` and `Lasso`. For other learners, or without
-    `closed_form`, each test point costs `grid` fits and `bisections` more per end. That search
-    reports a set that reaches its edge as unbounded, but can miss a piece between two trials.
+    Returns
+    -------
+    FittedSets
+        The ends `lower` and `upper`, the `guarantee`, and as `prediction` the fit to the n rows.
+        `pieces(point)` lists the intervals of a set with gaps.
+
+    Notes
+    -----
+    For exchangeable rows coverage is at least 1 - alpha, and without ties at most
+    1 - alpha + 1 / (n + 1). The search reports a set that reaches its edge as unbounded, but can
+    miss a piece between two trials.
+
+    References
+    ----------
+    Lei, G'Sell, Rinaldo, Tibshirani and Wasserman (2018). Distribution-free predictive inference
+    for regression. JASA 113.
+
+    Tibshirani, Barber, Candes and Ramdas (2019). Conformal prediction under covariate shift.
+    NeurIPS 32.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = full_conformal(x, y, [5, 8], alpha=0.1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     data = check_data(X, y, X_test, weights=weights, test_weights=test_weights)
     seed = draw_seed(rng)
@@ -258,10 +495,32 @@ def full_conformal_p_values(
     closed_form: bool = True,
     rng: Generator | int | None = None,
 ) -> FloatArray:
-    """#{i <= n + 1: R_i >= R_(n+1)} / (n + 1) at each outcome in `y_test`, with one refit at most.
+    """The full conformal p-value of an outcome at each test point, with one refit at most.
 
-    The set of `full_conformal` holds the outcomes whose p-value exceeds alpha. For exchangeable
-    rows P(p <= t) <= t (Vovk, Gammerman and Shafer, 2005).
+    Parameters
+    ----------
+    X, y, X_test, learner, weights, test_weights, weight_learner, closed_form, rng
+        As in `full_conformal`, whose set holds the outcomes with a p-value above alpha.
+    y_test : array_like
+        The outcome to test at each test point.
+
+    Returns
+    -------
+    ndarray
+        #{i <= n + 1: R_i >= R_(n+1)} / (n + 1), for the absolute residuals R of the refit.
+
+    Notes
+    -----
+    For exchangeable rows, P(p <= t) <= t.
+
+    References
+    ----------
+    Vovk, Gammerman and Shafer (2005). Algorithmic Learning in a Random World. Springer.
+
+    Examples
+    --------
+    >>> full_conformal_p_values([1, 2, 3, 4], [1.1, 1.9, 3.1, 3.9], [2.5], [9])
+    array([0.2])
     """
     data = check_data(X, y, X_test, y_test=y_test, weights=weights, test_weights=test_weights)
     outcomes, seed = as_vector(y_test, "y_test", length=len(data.features_test)), draw_seed(rng)
@@ -286,13 +545,41 @@ def jackknife_interval(
 ) -> FittedSets:
     """Intervals from the fits m_i without row i and their residuals R_i = |y_i - m_i(x_i)|.
 
-    - `plus`: [Q-(m_i(x) - R_i), Q+(m_i(x) + R_i)] covers at least 1 - 2 alpha.
-    - `minmax`: [min m_i(x) - Q+(R), max m_i(x) + Q+(R)] covers at least 1 - alpha.
-    - `plain`: the fit to all rows plus or minus Q+(R), with no guarantee.
+    Parameters
+    ----------
+    X, y, X_test, alpha, learner, rng
+        As in `split_conformal`.
+    variant : {"plus", "minmax", "plain"}
+        - ``plus``: [Q-(m_i(x) - R_i), Q+(m_i(x) + R_i)] covers at least 1 - 2 alpha.
+        - ``minmax``: [min m_i(x) - Q+(R), max m_i(x) + Q+(R)] covers at least 1 - alpha.
+        - ``plain``: the fit to all rows plus or minus Q+(R), with no guarantee.
+    closed_form : bool
+        Whether to use the formulas for least squares and ridge, ours or scikit-learn's. They need
+        one fit in all, where other learners need n.
 
-    The guarantees need exchangeable rows and a learner that ignores their order (Barber, Candes,
-    Ramdas and Tibshirani, 2021). `LeastSquares` and `Ridge` are fitted once, and other learners, or
-    any without `closed_form`, n times.
+    Returns
+    -------
+    FittedSets
+        The ends `lower` and `upper`, the `guarantee`, and as `prediction` the mean of the m_i(x),
+        or for ``plain`` the fit to all rows.
+
+    Notes
+    -----
+    The guarantees need exchangeable rows and a learner that ignores their order.
+
+    References
+    ----------
+    Barber, Candes, Ramdas and Tibshirani (2021). Predictive inference with the jackknife+. Annals
+    of Statistics 49.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = jackknife_interval(x, y, [5, 8], alpha=0.1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     data = check_data(X, y, X_test)
     return jackknife_sets(data, as_level(alpha), draw_seed(rng), learner, variant, closed_form)
@@ -309,12 +596,41 @@ def cv_plus_interval(
     closed_form: bool = True,
     rng: Generator | int | None = None,
 ) -> FittedSets:
-    """[Q-(m_i(x) - R_i), Q+(m_i(x) + R_i)], where m_i leaves out the fold of row i.
+    """CV+: [Q-(m_i(x) - R_i), Q+(m_i(x) + R_i)], where m_i leaves out the fold of row i.
 
-    `folds` is a number of random folds, or each row's label. For exchangeable rows and equal folds
-    chosen without looking at them, coverage is at least 1 - 2 alpha - sqrt(2 / n) (Barber, Candes,
-    Ramdas and Tibshirani, 2021). `LeastSquares` and `Ridge` are fitted once unless `closed_form` is
-    off.
+    Parameters
+    ----------
+    X, y, X_test, alpha, learner, rng
+        As in `split_conformal`.
+    folds : int or array_like
+        A number of random folds, or the label of each row's fold.
+    closed_form : bool
+        Whether to use the formulas for least squares and ridge, ours or scikit-learn's. They need
+        one fit in all.
+
+    Returns
+    -------
+    FittedSets
+        The ends `lower` and `upper`, the `guarantee`, and as `prediction` the mean of the m_i(x).
+
+    Notes
+    -----
+    For exchangeable rows, and equal folds that were chosen without looking at them, coverage is at
+    least 1 - 2 alpha - sqrt(2 / n).
+
+    References
+    ----------
+    Barber, Candes, Ramdas and Tibshirani (2021). Predictive inference with the jackknife+. Annals
+    of Statistics 49.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = cv_plus_interval(x, y, [5, 8], alpha=0.1, rng=1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     data, seed = check_data(X, y, X_test, folds=folds), draw_seed(rng)
     labels = _choose_folds(folds, len(data.y), seed)
@@ -330,9 +646,35 @@ def in_sample_interval(
     learner: LearnerLike = LEARNER,
     rng: Generator | int | None = None,
 ) -> FittedSets:
-    """mu(x) +- Q+ of the residuals of the rows that mu was fitted to (Barber et al., 2021).
+    """mu(x) +- Q+ of the residuals of the very rows that mu was fitted to.
 
+    Parameters
+    ----------
+    X, y, X_test, alpha, learner, rng
+        As in `split_conformal`.
+
+    Returns
+    -------
+    FittedSets
+        The ends `lower` and `upper`, and mu(x) as `prediction`.
+
+    Notes
+    -----
     It has no guarantee, and undercovers as far as the learner overfits.
+
+    References
+    ----------
+    Barber, Candes, Ramdas and Tibshirani (2021). Predictive inference with the jackknife+. Annals
+    of Statistics 49.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = in_sample_interval(x, y, [5, 8], alpha=0.1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     return in_sample_sets(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), learner)
 
@@ -348,9 +690,34 @@ def gaussian_interval(
 ) -> FittedSets:
     """The least-squares prediction interval, mu(x) +- t s sqrt(1 + x'(X'X)^-1 x).
 
+    Parameters
+    ----------
+    X, y, X_test, alpha
+        As in `split_conformal`.
+    intercept : bool
+        Whether the model has an intercept.
+    rng : Generator or int, optional
+        Only picks the point of the pivot.
+
+    Returns
+    -------
+    FittedSets
+        The ends `lower` and `upper`, the `guarantee`, and as `prediction` mu(x).
+
+    Notes
+    -----
     Coverage is 1 - alpha at every x if the mean is linear and the noise Gaussian with constant
-    variance. The interval is the whole line if no degree of freedom is left for s, or if collinear
-    columns leave the mean at x undetermined. `rng` only picks the point of the pivot.
+    variance. The interval is the whole line if no degree of freedom is left for s, or if the mean
+    at x is undetermined, as for a category that no labelled row has.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 400)
+    >>> y = 2 * x + rng.normal(size=400)
+    >>> sets = gaussian_interval(x, y, [5, 8], alpha=0.1)
+    >>> sets.contains([10, 10]).tolist()
+    [True, False]
     """
     return gaussian_sets(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), intercept)
 

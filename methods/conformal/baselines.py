@@ -15,11 +15,7 @@ from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.sharing import count, shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray
-from simstudy.numerics.features import (
-    Features,
-    as_numbers,
-    check_features,
-)
+from simstudy.numerics.features import Features, as_numbers, check_features
 
 from ..common.calibration import FittedSets, pivot_point
 from ..common.ranks import upper_quantile

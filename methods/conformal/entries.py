@@ -13,16 +13,9 @@ from simstudy.contracts.guarantee import Guarantee
 from simstudy.numerics.arrays import FloatArray, as_vector
 from simstudy.parameters import Positive, Proportion, Size
 
-from ..common.calibration import (
-    CalibratedSets,
-    calibrate,
-    calibrate_split,
-)
+from ..common.calibration import CalibratedSets, calibrate, calibrate_split
 from ..common.defaults import LEARNER, QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
-from ..common.ranks import (
-    order_statistic,
-    upper_rank,
-)
+from ..common.ranks import order_statistic, upper_rank
 from ..common.scores import (
     Absolute,
     Band,
@@ -34,12 +27,7 @@ from ..common.scores import (
 )
 from ..common.splitting import split_for
 from ..common.weights import LikelihoodRatio, estimated_weights, true_weights
-from ..learners.fitting import (
-    Classifier,
-    OptionalRegressor,
-    QuantileRegressor,
-    Regressor,
-)
+from ..learners.fitting import Classifier, OptionalRegressor, QuantileRegressor, Regressor
 from .baselines import (
     FRESH_POINTS,
     FeatureSampler,

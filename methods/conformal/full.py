@@ -8,10 +8,7 @@ from annotated_types import Interval
 
 from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import EPSILON, FloatArray
-from simstudy.numerics.features import (
-    as_numbers,
-    is_numeric,
-)
+from simstudy.numerics.features import as_numbers, is_numeric
 
 from ..common.calibration import (
     FittedSets,

@@ -14,9 +14,7 @@ from simstudy.contracts.data import Prediction
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray
 from simstudy.numerics.compiled import compiled
-from simstudy.numerics.features import (
-    as_numbers,
-)
+from simstudy.numerics.features import as_numbers
 
 from ..lasso.line import follow_line
 from ..learners.base import predict

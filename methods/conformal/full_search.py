@@ -8,9 +8,7 @@ from simstudy.contracts.data import Prediction
 from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray
-from simstudy.numerics.features import (
-    stack_rows,
-)
+from simstudy.numerics.features import stack_rows
 
 from ..learners.base import Learner, check_predictions, fit_any, predict, read_for
 from .full_exact import Sets, join

@@ -13,9 +13,7 @@ from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.errors import require_known
 from simstudy.numerics.arrays import EPSILON, FloatArray, IntArray
-from simstudy.numerics.features import (
-    is_numeric,
-)
+from simstudy.numerics.features import is_numeric
 
 from ..common.calibration import FittedSets, calibrate_pretrained
 from ..common.ranks import upper_quantile, upper_rank

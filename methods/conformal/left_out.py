@@ -11,10 +11,7 @@ from scipy.linalg import lapack
 
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray, IntArray
-from simstudy.numerics.features import (
-    Features,
-    as_numbers,
-)
+from simstudy.numerics.features import Features, as_numbers
 
 from ..learners.base import Learner, Model, check_predictions, fit_any, read_for
 from .contenders import Index, blocks, norms

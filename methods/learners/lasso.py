@@ -15,10 +15,21 @@ from .linear import LinearModel, centre_data
 
 @dataclass(frozen=True)
 class Lasso(Learner):
-    """Minimises RSS / 2 + penalty |b|_1 exactly.
+    """The LASSO, which minimises RSS / 2 + penalty |b|_1 exactly. Columns are not standardised.
 
-    Columns are not standardised, nor the intercept penalised. scikit-learn's `alpha` is `penalty`
-    over the number of rows.
+    Parameters
+    ----------
+    penalty : float
+        scikit-learn's `alpha` times the number of rows.
+    intercept : bool
+        Whether to fit an intercept, which is never penalised.
+
+    Examples
+    --------
+    >>> from simstudy.methods.conformal import split_conformal
+    >>> x = np.arange(100.0)
+    >>> split_conformal(x, 2 * x, [50], learner=Lasso(penalty=2), rng=1).prediction.round()
+    array([100.])
     """
 
     penalty: Positive = 1.0

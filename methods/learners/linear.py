@@ -30,7 +30,20 @@ class LinearModel:
 
 @dataclass(frozen=True)
 class LeastSquares(Learner):
-    """Least squares; of several solutions, the one whose slopes have the least norm."""
+    """Least squares. Of several solutions, it takes the one whose slopes have the least norm.
+
+    Parameters
+    ----------
+    intercept : bool
+        Whether to fit an intercept.
+
+    Examples
+    --------
+    >>> from simstudy.methods.conformal import split_conformal
+    >>> x = np.arange(100.0)
+    >>> split_conformal(x, 2 * x, [50], learner=LeastSquares(), rng=1).prediction.round()
+    array([100.])
+    """
 
     intercept: bool = True
 
@@ -40,7 +53,22 @@ class LeastSquares(Learner):
 
 @dataclass(frozen=True)
 class Ridge(Learner):
-    """Minimises RSS + penalty |b|^2. Columns are not standardised, nor the intercept penalised."""
+    """Ridge regression, which minimises RSS + penalty |b|^2. Columns are not standardised.
+
+    Parameters
+    ----------
+    penalty : float
+        The same as scikit-learn's `alpha`.
+    intercept : bool
+        Whether to fit an intercept, which is never penalised.
+
+    Examples
+    --------
+    >>> from simstudy.methods.conformal import split_conformal
+    >>> x = np.arange(100.0)
+    >>> split_conformal(x, 2 * x, [50], learner=Ridge(penalty=2), rng=1).prediction.round()
+    array([100.])
+    """
 
     penalty: NonNegative = 1.0
     intercept: bool = True

@@ -160,7 +160,20 @@ def _read_usable(X: Features, missing: bool) -> FloatArray:
 
 @dataclass(frozen=True)
 class LinearQuantiles(PerLevel):
-    """Unpenalised linear quantile regression with an intercept (Koenker and Bassett, 1978)."""
+    """Unpenalised linear quantile regression with an intercept.
+
+    References
+    ----------
+    Koenker and Bassett (1978). Regression quantiles. Econometrica 46.
+
+    Examples
+    --------
+    >>> from simstudy.methods.conformal import quantile_conformal
+    >>> x = np.arange(400.0)
+    >>> sets = quantile_conformal(x, x + x % 9, [200], quantile_learner=LinearQuantiles(), rng=1)
+    >>> sets.contains([204]).tolist()
+    [True]
+    """
 
     def train_at(self, X: FloatArray, y: FloatArray, level: float, seed: int) -> Model:
         from scipy.optimize import linprog
@@ -185,9 +198,22 @@ class LinearQuantiles(PerLevel):
 
 @dataclass(frozen=True)
 class BoostedQuantiles(PerLevel):
-    """LightGBM's gradient-boosted trees under the pinball loss.
+    """LightGBM's gradient-boosted trees under the pinball loss. Features may have missing values.
 
-    By default a leaf holds at least 40 rows, or a tenth of them all if that is fewer.
+    Parameters
+    ----------
+    trees, learning_rate, leaves
+        The number of trees, the share of each that is added, and the leaves of each.
+    leaf_size : int, optional
+        The fewest rows in a leaf. The default is 40, or a tenth of all rows if that is fewer.
+
+    Examples
+    --------
+    >>> from simstudy.methods.conformal import quantile_conformal
+    >>> x = np.arange(400.0)
+    >>> sets = quantile_conformal(x, x + x % 9, [200], quantile_learner=BoostedQuantiles(), rng=1)
+    >>> sets.contains([204]).tolist()
+    [True]
     """
 
     trees: Size = 200
@@ -254,9 +280,28 @@ class _Booster:
 
 @dataclass(frozen=True)
 class ForestQuantiles(AllLevels):
-    """A quantile regression forest (Meinshausen, 2006). One fit serves every level.
+    """A quantile regression forest. One fit serves every level.
 
-    Each leaf keeps one of its outcomes, so extreme levels need many trees.
+    Parameters
+    ----------
+    trees : int
+        Each leaf keeps one of its outcomes, so extreme levels need many trees.
+    leaf_size : int
+        The fewest rows in a leaf.
+    feature_share : float
+        The share of the columns that each split may choose from.
+
+    References
+    ----------
+    Meinshausen (2006). Quantile regression forests. JMLR 7.
+
+    Examples
+    --------
+    >>> from simstudy.methods.conformal import quantile_conformal
+    >>> x = np.arange(400.0)
+    >>> sets = quantile_conformal(x, x + x % 9, [200], quantile_learner=ForestQuantiles(), rng=1)
+    >>> sets.contains([204]).tolist()
+    [True]
     """
 
     trees: Size = 100

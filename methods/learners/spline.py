@@ -30,9 +30,25 @@ class SplineModel:
 
 @dataclass(frozen=True)
 class Spline(Learner):
-    """A P-spline (Eilers and Marx, 1996) on equal segments, continued linearly beyond the data.
+    """A penalised cubic spline on equal segments, continued linearly beyond the data.
 
-    Several features enter additively, with one common penalty and at most 200 segments in all.
+    Several features enter additively, with one penalty that is chosen by leaving one row out.
+
+    Parameters
+    ----------
+    segments : int
+        The segments of each feature. There are at most 200 in all.
+
+    References
+    ----------
+    Eilers and Marx (1996). Flexible smoothing with B-splines and penalties. Statistical Science 11.
+
+    Examples
+    --------
+    >>> from simstudy.methods.conformal import split_conformal
+    >>> x = np.arange(100.0)
+    >>> split_conformal(x, 2 * x, [50], learner=Spline(), rng=1).prediction.round()
+    array([100.])
     """
 
     segments: Size = 20
