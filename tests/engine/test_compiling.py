@@ -1,8 +1,11 @@
-"""The first run after installing."""
+"""Compiled code is made once, and is never older than its sources."""
 
-import os
-import subprocess
+import errno
+import importlib
 import sys
+
+import pytest
+from in_process import working_in
 
 KERNEL = """
 import simstudy
@@ -15,22 +18,83 @@ def half(x):
 def halved(data, alpha):
     return simstudy.Intervals(half(data[0]) - 1, half(data[0]) + 1)
 """
+HEADER = "from simstudy.numerics.compiled import compiled\n"
+SOURCES = {
+    "outer": f"""{HEADER}
+import constants
+from middle import middle
+
+@compiled
+def outer(x):
+    return middle(x) + constants.SHIFT + constants.TABLE[1]
+""",
+    "middle": f"{HEADER}import inner\n@compiled\ndef middle(x):\n    return inner.inner(x)\n",
+    "inner": f"{HEADER}@compiled\ndef inner(x, times=1):\n    return 2 * x * times\n",
+    "constants": "import numpy\nSHIFT = 100.0\nTABLE = numpy.array([0.0, 1000.0])\n",
+}
 
 
-def test_one_worker_compiles_the_run_says_so_and_the_next_run_does_not(project):
+def import_outer(folder):
+    with working_in(folder):
+        sys.path.insert(0, str(folder))
+        return importlib.import_module("outer").outer
+
+
+@pytest.fixture
+def sources(tmp_path):
+    for name, text in SOURCES.items():
+        (tmp_path / f"{name}.py").write_text(text)
+    return tmp_path
+
+
+def test_one_worker_compiles_the_run_says_so_and_the_next_run_does_not(project, capfd, monkeypatch):
     project.add_method("halved", KERNEL)
-    words = "run", "study=demo", "methods=[halved]", "scenario.n=3,4,5,6", "workers=2"
-    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1", "NUMBA_CACHE_DIR": "cache"}
-    first, second = (
-        subprocess.run(
-            [sys.executable, "-m", "simstudy", *words],
-            cwd=project.folder,
-            env=environment,
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        for _ in range(2)
-    )
-    assert (first.stdout.count("data saved"), first.stderr.count("Compiling")) == (1, 1)
-    assert (second.stdout.count("data saved"), second.stderr) == (0, "")
+    monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "cache")
+    words = "methods=[halved]", "scenario.n=3,4,5,6", "workers=2"
+    assert project.run(*words).stderr.count("Compiling") == 1
+    assert capfd.readouterr().out.count("data saved") == 1
+    assert project.run(*words).stderr == ""
+    printed = capfd.readouterr().out
+    assert "data loaded" in printed
+    assert "data saved" not in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "expected"),
+    [
+        ("inner", "2 * x", "3 * x", 1103),
+        ("inner", "times=1", "times=4", 1108),
+        ("constants", "100.0", "200.0", 1202),
+        ("constants", "1000.0", "2000.0", 2102),
+    ],
+)
+def test_an_edit_in_another_file_reaches_the_caller(sources, name, old, new, expected):
+    assert import_outer(sources)(1.0) == 1102
+    (sources / f"{name}.py").write_text(SOURCES[name].replace(old, new))
+    edited = import_outer(sources)
+    assert edited(1.0) == expected
+    assert len(list(sources.rglob("outer.outer*.nbi"))) <= 1
+    again = import_outer(sources)
+    assert again(1.0) == expected
+    assert again.stats.cache_hits
+
+
+def test_code_that_was_imported_before_an_edit_is_not_cached_as_the_new(sources):
+    before = import_outer(sources)
+    (sources / "outer.py").write_text(SOURCES["outer"].replace("middle(x) +", "middle(x) -"))
+    assert before(1.0) == 1102
+    assert import_outer(sources)(1.0) == 902
+
+
+@pytest.mark.parametrize(
+    ("call", "code"), [("fcntl.flock", errno.ENOLCK), ("os.replace", errno.ENOSPC)]
+)
+def test_code_is_compiled_on_a_drive_without_locks_or_space(sources, monkeypatch, call, code):
+    def refuse(*arguments):
+        raise OSError(code, "refused")
+
+    pytest.importorskip(call.partition(".")[0])
+    outer = import_outer(sources)
+    monkeypatch.setattr(call, refuse)
+    assert outer(1.0) == 1102
