@@ -50,7 +50,29 @@ class DaskPool:
         return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, task: Callable[..., T], *arguments: object) -> Future[T]:
-        return self._executor.submit(_call_guarded, self._run, self._settings, task, *arguments)
+        outcome: Future[T] = Future()
+        outcome.set_running_or_notify_cancel()
+        self._attempt(outcome, task, arguments)
+        return outcome
+
+    def _attempt(
+        self, outcome: Future[T], task: Callable[..., T], arguments: tuple[object, ...]
+    ) -> None:
+        def settle(attempt: Future[T]) -> None:
+            try:
+                outcome.set_result(attempt.result())
+            except distributed.KilledWorker as error:
+                # dask gives up on a task that has lost a few workers. Since tasks run in guarded
+                # processes, it was not the task that killed them.
+                try:
+                    self._attempt(outcome, task, arguments)
+                except RuntimeError:  # The run has ended.
+                    outcome.set_exception(error)
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        words = self._run, self._settings, task, *arguments
+        self._executor.submit(_call_guarded, *words).add_done_callback(settle)
 
     def close(self) -> None:
         self._stack.close()
