@@ -1,9 +1,14 @@
 """Hydra composes the group choices, once each; plain values are applied afterwards."""
 
+import contextlib
+import copy
 import functools
+import json
+import os
 import pkgutil
 import re
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,6 +26,8 @@ from simstudy.errors import StudyError
 
 ROOT = "simstudy_root"
 NO_CHOICES = [{"scenario": None}, {"methods": []}, {"runner": "local"}]
+
+_composing = threading.Lock()
 
 
 class Registry:
@@ -62,22 +69,23 @@ class Registry:
         return entry[name]
 
     def _compose(self, defaults: list[Any], overrides: list[str]) -> tuple[Any, dict[str, Any]]:
-        first, *rest = self.catalogue.folders
-        search = {"searchpath": [f"file://{folder}" for folder in rest]}
-        root = {"defaults": ["_self_", *defaults], "hydra": search}
-        ConfigStore.instance().store(ROOT, root)
-        # Hydra allows one instance at a time, and the caller may be a Hydra application.
-        outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+        request = self.catalogue.folders, json.dumps(defaults), tuple(overrides)
         try:
-            with initialize_config_dir(str(first), version_base="1.3"):
-                config = compose(ROOT, overrides, return_hydra_config=True)
+            return copy.deepcopy(_compose_once(*request, self._version))
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, OSError, ValueError) as e:
             raise self._explain(e) from None
-        finally:
-            GlobalHydra.instance().hydra = outer
-        chosen = dict(config.hydra.runtime.choices)
-        own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        return OmegaConf.to_container(own), chosen
+
+    @functools.cached_property
+    def _version(self) -> int:
+        """Changes with the text of any config file, and with the environment if one reads it."""
+        texts = []
+        for top in self.catalogue.folders:
+            for folder, _, names in os.walk(top, followlinks=True):
+                for path in (Path(folder, name) for name in names if name.endswith(".yaml")):
+                    with contextlib.suppress(OSError):
+                        texts.append((path, path.read_bytes()))
+        reads_environment = any(b"oc.env" in text for _, text in texts)
+        return hash((*texts, *(os.environ.items() if reads_environment else ())))
 
     def _explain(self, error: Exception) -> StudyError:
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark is not None:
@@ -89,6 +97,27 @@ class Registry:
             self.catalogue.require(group, name)
         first_paragraph = re.split(r"\n\s*\n", str(error).strip())[0]
         return StudyError(f"cannot compose the config: {' '.join(first_paragraph.split())}")
+
+
+@functools.lru_cache(maxsize=256)
+def _compose_once(
+    folders: tuple[Path, ...], defaults: str, overrides: tuple[str, ...], version: int
+) -> tuple[Any, dict[str, Any]]:
+    """A config and its group choices. Composing takes longer than a small study does."""
+    first, *rest = folders
+    search = {"searchpath": [f"file://{folder}" for folder in rest]}
+    root = {"defaults": ["_self_", *json.loads(defaults)], "hydra": search}
+    # Hydra allows one instance at a time, and the caller may be a Hydra application.
+    with _composing:
+        ConfigStore.instance().store(ROOT, root)
+        outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+        try:
+            with initialize_config_dir(str(first), version_base="1.3"):
+                config = compose(ROOT, list(overrides), return_hydra_config=True)
+        finally:
+            GlobalHydra.instance().hydra = outer
+    own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    return OmegaConf.to_container(own), dict(config.hydra.runtime.choices)
 
 
 def import_target(target: Any) -> Callable[..., Any]:
