@@ -1,9 +1,12 @@
 """What gets installed, and which way imports go."""
 
 import ast
+import importlib.metadata
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -53,6 +56,31 @@ def test_no_folder_imports_methods_or_scenarios_by_name(folder):
         )
     ]
     assert found == []
+
+
+def test_every_library_that_is_imported_is_declared():
+    def canonical(requirement):
+        return re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    for_users = [each for name in extras.keys() - {"dev", "bench"} for each in extras[name]]
+    declared = set(map(canonical, project["dependencies"] + for_users))
+    imported = {
+        name.partition(".")[0]
+        for folder in INSTALLS_AS
+        for path in (ROOT / folder).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level)
+        for name in ([node.module] if hasattr(node, "module") else [a.name for a in node.names])
+    }
+    providers = importlib.metadata.packages_distributions()
+    undeclared = [
+        name
+        for name in imported - sys.stdlib_module_names - {"simstudy"}
+        if declared.isdisjoint(map(canonical, providers.get(name, [name])))
+    ]
+    assert undeclared == []
 
 
 def test_list_loads_no_numerical_library():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, RangeSweep
+from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from simstudy.config.catalogue import Catalogue
@@ -58,7 +58,7 @@ def parse_value(key: str, text: str, catalogue: Catalogue) -> Any:
         raise StudyError(f"cannot read {key}={text}: {problem}") from None
     value = override.value()
     if isinstance(value, ChoiceSweep):
-        return Sweep([Override._convert_value(item) for item in value.list])
+        return Sweep([_unquote(item) for item in value.list])
     if isinstance(value, RangeSweep):
         return Sweep(_decimal_range(key, value))
     if isinstance(value, Glob):
@@ -70,6 +70,14 @@ def parse_value(key: str, text: str, catalogue: Catalogue) -> Any:
     if override.is_sweep_override():
         raise StudyError(f"{key}={text} has no list of values; use range() or commas")
     return value
+
+
+def _unquote(value: object) -> object:
+    if isinstance(value, list):
+        return [_unquote(item) for item in value]
+    if isinstance(value, dict):
+        return {_unquote(key): _unquote(item) for key, item in value.items()}
+    return value.text if isinstance(value, QuotedString) else value
 
 
 def _outside_grammar(key: str, text: str) -> Any:

@@ -9,7 +9,7 @@ from numpy.random import SFC64, Generator
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
 # What np.random.normal and its kin draw from. SciPy's frozen distributions hold it too.
-GLOBAL_GENERATOR = np.random.mtrand._rand
+GLOBAL_GENERATOR = np.random.normal.__self__  # type: ignore[attr-defined]
 PYTHON_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
 
 
