@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -30,6 +31,9 @@ RUN_KEYS = """keys:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parse(sys.argv[1:] if argv is None else list(argv))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Output that is piped on Windows has an encoding without Greek letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A scheduler's SIGTERM is handled like Ctrl-C: stop the workers and keep what is stored.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Arrow's own allocator holds on to freed memory, which then grows with the run.

@@ -56,7 +56,7 @@ def build_worked_example() -> WorkedExample:
 
 
 def lecture_data() -> pd.DataFrame:
-    with (resources.files("simstudy.lectures") / "lecture.csv").open() as file:
+    with (resources.files("simstudy.lectures") / "lecture.csv").open(encoding="utf-8") as file:
         # Some versions of pandas do not read every double exactly.
         return pd.DataFrame(np.genfromtxt(file, delimiter=",", names=True))
 

@@ -1,9 +1,11 @@
 """The folder that a run writes to: choosing it, locking it and replacing its report."""
 
 import contextlib
+import errno
 import itertools
 import json
 import re
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -15,6 +17,8 @@ from simstudy.store.files import UNFINISHED, Folder
 from simstudy.store.manifest import NAME, Manifest, read_manifest
 
 LOCK = ".simstudy.lock"
+# What some network drives answer when they are asked for a lock.
+NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 # What a file manager, or a run that was killed at its very start, leaves in an empty folder.
 IGNORED = {LOCK, NAME + UNFINISHED, ".DS_Store"}
 # The report's files are listed, so that they can be replaced without touching the user's own.
@@ -56,6 +60,11 @@ def lock_folder(path: Path) -> Iterator[Folder]:
             lock.acquire()
         except Timeout:
             raise StudyError(f"another run is writing to {path}") from None
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno not in NO_LOCKS:
+                raise
+            message = f"{path} is on a drive without locks, so let only one run write to it."
+            print(message, file=sys.stderr)
     try:
         yield Folder(path)
     finally:
