@@ -1,5 +1,6 @@
 """Real signals, crashes, hangs and a full disk."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -118,19 +119,55 @@ def test_what_timed_out_is_tried_again_under_another_timeout(project):
     assert project.summary("a")["failed"].item() == 0
 
 
-def test_a_worker_that_holds_the_interpreter_ends_with_its_parent(project):
-    source = """
-        import ctypes
-        def stuck(data, alpha):
-            open("began", "w")
-            ctypes.PyDLL(None).sleep(100)
-    """
-    project.add_method("stuck", source)
-    process = project.start("run", "study=demo", "methods=[stuck]", "workers=1")
-    while process.poll() is None and not (project.folder / "began").exists():
-        time.sleep(0.05)
+STARTER = """
+import ctypes, subprocess, time
+import simstudy
+
+def starter(data, alpha, then="return"):
+    pids = [subprocess.Popen(["sleep", "100"], start_new_session=own).pid for own in (False, True)]
+    orphan = subprocess.check_output("sleep 100 > /dev/null & echo $!", shell=True, text=True)
+    with open("pids", "w") as file:
+        print(*pids, orphan, file=file)
+    if then == "crash":
+        # Long enough for the child that has a session of its own to be seen.
+        time.sleep(2)
+        ctypes.string_at(0)
+    if then == "hang":
+        ctypes.PyDLL(None).sleep(100)
+    return simstudy.Intervals(-1.0, 1.0)
+"""
+
+
+def started_processes(project):
+    path = project.folder / "pids"
+    deadline = time.monotonic() + 120
+    while not (path.exists() and path.read_text()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    found = []
+    for pid in path.read_text().split():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found.append(psutil.Process(int(pid)))
+    return found
+
+
+@pytest.mark.parametrize("then", ["return", "crash", "hang"])
+def test_a_methods_processes_end_with_the_run(project, then):
+    project.add_method("starter", STARTER)
+    words = "methods=[starter]", f"then={then}", "replications=1", "workers=1"
+    project.run(*words, f"timeout={2 if then == 'hang' else 60}", status=int(then != "return"))
+    assert_all_end(started_processes(project))
+
+
+def test_a_worker_that_holds_the_interpreter_ends_with_its_parent_as_do_its_processes(project):
+    project.add_method("starter", STARTER)
+    (project.folder / "temporary").mkdir()
+    words = "run", "study=demo", "methods=[starter]", "then=hang", "workers=1"
+    process = project.start(*words, env={"TMPDIR": str(project.folder / "temporary")})
+    started = started_processes(project)
+    assert len(started) == 3
     workers = psutil.Process(process.pid).children(recursive=True)
-    time.sleep(0.1)
     process.kill()
-    assert_all_end(workers)
+    assert_all_end([*workers, *started])
     process.communicate()
+    assert not list((project.folder / "temporary").iterdir())

@@ -92,9 +92,9 @@ class Libraries:
         names = [name for name in sys.modules if name.partition(".")[0] in tops]
         namespaces = [getattr(sys.modules.pop(name), "__dict__", {}) for name in names]
         # numba keeps machine code, and what it has been taught, under the function's name.
-        has_compiled = not self._compiled.isdisjoint(["__main__", *names]) or any(
-            hasattr(type(value), "enable_caching") for own in namespaces for value in own.values()
-        )
+        values = [value for own in namespaces for value in own.values()]
+        jitted = {value.__module__ for value in values if hasattr(type(value), "enable_caching")}
+        has_compiled = not (self._compiled | jitted).isdisjoint(["__main__", *names])
         has_interpreter = not sys.modules.keys().isdisjoint(INTERPRETERS)
         if has_compiled or has_interpreter or self._is_spoilt or self._find_change():
             return False
