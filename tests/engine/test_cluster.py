@@ -1,15 +1,23 @@
 """The dask runner, on a real scheduler and worker processes on loopback."""
 
+import concurrent.futures
 import contextlib
 import json
+import os
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 
+import simstudy
+from simstudy.config.options import Options
+
 distributed = pytest.importorskip("distributed")
+start_local_cluster = pytest.importorskip("simstudy.engine.cluster").start_local_cluster
 
 LOOPBACK = "127.0.0.1"
 FROM_FILE = """
@@ -100,3 +108,41 @@ def test_a_local_cluster_listens_on_loopback_only(project):
     assert process.communicate(timeout=240)[1] == ""
     project.command(*words, "output=local")
     assert project.summary_text("dask") == project.summary_text("local")
+
+
+def test_a_run_outlives_four_workers_that_die_under_the_same_task(tmp_path):
+    def waiting(data, alpha):
+        (tmp_path / f"began-{os.getpid()}").touch()
+        while not (tmp_path / "go").exists():
+            time.sleep(0.01)
+        return simstudy.Intervals(-1.0, 1.0)
+
+    def scenario(rng):
+        return simstudy.Draw(0.0, 0.0)
+
+    with (
+        start_local_cluster(6) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        concurrent.futures.ThreadPoolExecutor(1) as thread,
+    ):
+        runner = {"use": "dask", "address": cluster.scheduler_address}
+        run = thread.submit(simstudy.run, scenario, waiting, replications=1, runner=runner)
+        try:
+            for deaths in range(4):
+                while len(list(tmp_path.glob("began-*"))) <= deaths and not run.done():
+                    time.sleep(0.01)
+                (busy,) = (address for address, tasks in client.processing().items() if tasks)
+                # As the scheduler does when a worker's connection breaks.
+                client.sync(cluster.scheduler.remove_worker, busy, stimulus_id="wall time")
+        finally:
+            (tmp_path / "go").touch()
+        assert run.result(240).summary["coverage"].item() == 1
+        assert len(client.nthreads()) == 2
+
+
+def test_the_slurm_example_asks_for_the_memory_that_it_allows():
+    page = (Path(__file__).parents[2] / "docs/running.md").read_text(encoding="utf-8")
+    example = page[page.index("SLURMCluster(") :].partition("```")[0]
+    cores, memory = map(int, re.search(r'cores=(\d+).*memory="(\d+)Gi?B"', example).groups())
+    limit = re.search(r"memory_gb=([\d.]+)", example)
+    assert cores * (float(limit[1]) if limit else Options().memory_gb) < memory
