@@ -21,7 +21,7 @@ def load(path: str | Path) -> "Results":
 
 
 class Results(Analysis):
-    """`summary` has one row per cell and method; a `row` below is a label of its index."""
+    """An `Analysis` that can also be replayed, saved and reported."""
 
     def __init__(
         self, files: Files, manifest: Manifest, path: Path | None, plan: Plan | None = None
@@ -38,8 +38,8 @@ class Results(Analysis):
         from simstudy.engine.replay import replay_arm, restore_arm
 
         if self._plan is not None:
-            return replay_arm(self._plan.rows[row].arm, replication)
-        stored = self.manifest.rows[row]
+            return replay_arm(self._plan.rows[self.origins[row]].arm, replication)
+        stored = self.manifest.rows[self.origins[row]]
         arm = restore_arm(stored, self.manifest.lineages[stored.method], config_dirs)
         return replay_arm(arm, replication)
 

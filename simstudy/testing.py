@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from simstudy.analysis.audit import describe, evidence
-from simstudy.analysis.verdicts import FALSE_ALARM, judge_guarantee, judge_pivots
+from simstudy.analysis.audit import VERDICTS, describe, evidence
+from simstudy.analysis.verdicts import FALSE_ALARM, SHORTFALL
 from simstudy.api import Choice, run
 from simstudy.numerics.arrays import as_level
 
@@ -13,11 +13,23 @@ __tracebackhide__ = True
 def assert_coverage(
     scenario: Choice, method: Choice, *, false_alarm: float = FALSE_ALARM, **settings: Any
 ) -> None:
-    """Fail unless the method keeps its guarantee, or covers about 1 - alpha if it states none.
+    """Fail unless the method keeps its guarantee, in every cell and for every named parameter.
 
-    A method that keeps it is called violated with chance `false_alarm` at most. The assertion
-    also fails if a replication does, or if the run is too short to rule out a shortfall of
-    0.3 alpha. `settings` are those of `simstudy.run`, `grid` among them.
+    A method that states no guarantee must cover about 1 - alpha, and a test must have about size
+    alpha. The assertion also fails if a replication does, or if the verdict is inconclusive.
+
+    Parameters
+    ----------
+    scenario, method : function or str
+        Functions, or registered names.
+    false_alarm : float
+        The greatest chance of calling a method violated that keeps its guarantee.
+    **settings
+        The keywords of `simstudy.run`, `grid` among them. There are 10,000 replications by default.
+
+    Examples
+    --------
+    >>> assert_coverage("lasso_null", "polyhedral", alpha=0.1)  # doctest: +SKIP
     """
     _assert_consistent("guarantee", scenario, method, false_alarm, settings)
 
@@ -25,7 +37,14 @@ def assert_coverage(
 def assert_uniform(
     scenario: Choice, method: Choice, *, false_alarm: float = FALSE_ALARM, **settings: Any
 ) -> None:
-    """As `assert_coverage`, for the uniformity of the method's pivots at the truth."""
+    """Fail unless the method's pivots at the truth, or its null p-values, have their promised law.
+
+    The parameters are those of `assert_coverage`.
+
+    Examples
+    --------
+    >>> assert_uniform("lasso_null", "polyhedral")  # doctest: +SKIP
+    """
     _assert_consistent("pivots", scenario, method, false_alarm, settings)
 
 
@@ -41,17 +60,32 @@ def _assert_consistent(
             f"{failures['count'].sum()} replications failed, first with {first['message']}\n"
             f"{first['traceback']}"
         )
-    judge = judge_guarantee if subject == "guarantee" else judge_pivots
-    rows, problems = results.manifest.rows, []
-    for at, row in enumerate(rows):
-        verdict = judge(results.measures(at), false_alarm / len(rows))
-        found = evidence(subject, results.summary.loc[at].to_dict())
-        if verdict is None:
-            problems.append(f"{describe(results.manifest, row)} has no {subject} to test")
-        elif verdict != "consistent":
-            advice = "; use more replications" if verdict == "inconclusive" else ""
-            problems.append(
-                f"{describe(results.manifest, row)}: {subject} {verdict}{found}{advice}"
+    judged, records, problems = (
+        results.verdicts(false_alarm),
+        results.summary.to_dict("records"),
+        [],
+    )
+    # A test promises nothing where its hypothesis is false, if it is true somewhere.
+    null_shares = [record.get(results.column("null_share")) for record in records]
+    for at, record in enumerate(records):
+        where = describe(results.manifest, results.stored_rows[at])
+        verdict, remark = judged.loc[at, [VERDICTS[subject], "remark"]]
+        if verdict is None and not (null_shares[at] == 0 and any(null_shares)):
+            problems.append(f"{where} has no {subject} to test")
+        elif verdict == "violated":
+            problems.append(f"{where}: {subject} violated{evidence(subject, record)}")
+        elif verdict == "inconclusive" or (verdict == "below" and _is_far_below(record)):
+            is_short = subject == "pivots" or verdict == "below" or "needed" in remark
+            advice = "; use more replications" * is_short + f" ({remark})" * bool(
+                remark and subject != "pivots"
             )
+            problems.append(f"{where}: {subject} {verdict}{evidence(subject, record)}{advice}")
     if problems:
         raise AssertionError("\n".join(problems))
+
+
+def _is_far_below(record: dict[Any, Any]) -> bool:
+    """A short run can prove a gross shortfall, and yet not prove that it exceeds the margin."""
+    value = record[record["guarantee"].partition(" ")[2]]
+    gap = max(record["guarantee_lower"] - value, value - record["guarantee_upper"])
+    return gap > SHORTFALL * record["alpha"]

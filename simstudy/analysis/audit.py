@@ -11,17 +11,21 @@ from simstudy.store.manifest import Manifest, StoredRow
 VERDICTS = {"guarantee": "verdict", "pivots": "pivot_verdict"}
 
 
-def audit_study(manifest: Manifest, summary: pd.DataFrame) -> list[str]:
+def audit_study(
+    manifest: Manifest, rows: list[StoredRow], summary: pd.DataFrame, unfinished: list[bool]
+) -> list[str]:
     """One line for each thing that is not as the study says. None means that the check passes."""
     found = []
-    for row, record in zip(manifest.rows, summary.to_dict("records"), strict=True):
+    for row, record, is_unfinished in zip(
+        rows, summary.to_dict("records"), unfinished, strict=True
+    ):
         where = describe(manifest, row)
         if row.skipped or 0 < record["replications"] == record["failed"]:
             found.append(f"{where}: failed on every replication")
             continue
         if record["failed"] and record["failed"] + record["empty"] == record["replications"]:
             found.append(f"{where}: failed on every replication in which it gave an interval")
-        if record["replications"] < row.replications:
+        if is_unfinished:
             found.append(f"{where}: the run is unfinished")
         if (
             isinstance(stated := record.get("guarantee"), str)
@@ -45,7 +49,8 @@ def settings_of(row: StoredRow) -> dict[str, Any]:
 
 
 def describe(manifest: Manifest, row: StoredRow) -> str:
-    cell = " ".join(f"{key}={row.values[key]}" for key in manifest.axes if key in row.values)
+    keys = dict.fromkeys([*manifest.axes, "parameter"])
+    cell = " ".join(f"{key}={row.values[key]}" for key in keys if key in row.values)
     return f"{row.method} at {cell}" if cell else row.method
 
 

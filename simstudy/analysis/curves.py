@@ -6,32 +6,86 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from simstudy.analysis.ratio import Ratio
+from simstudy.analysis.ratio import Grouping, Ratio, RatioSums
 from simstudy.answers.tallies import Ragged
 from simstudy.errors import StudyError
-from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.store.columns import lists
 
 PIVOT_GRID = np.array([1, 5, 10, *range(20, 1000, 20), 990, 995, 999]) / 1000
+BINS = len(PIVOT_GRID) + 1
+# For each thousandth, the grid points that lie clearly below it.
+POINTS_BELOW = np.searchsorted(PIVOT_GRID, (np.arange(1001) - 0.5) / 1000)
+BIN_ENDS = np.append(PIVOT_GRID, 1)
 
 
-def add_pivots(ecdf: Ratio, pivots: Ragged) -> None:
-    rows, width = len(pivots.sizes), len(PIVOT_GRID) + 1
-    cells = np.repeat(np.arange(rows) * width, pivots.sizes) + np.searchsorted(
-        PIVOT_GRID, pivots.values
-    )
-    below = np.bincount(cells, minlength=rows * width).reshape(rows, width).cumsum(axis=1)
-    ecdf.add(below[:, :-1].astype(np.float64), pivots.sizes.astype(np.float64))
+class PivotSums:
+    """The running sums behind P(pivot <= t) on the grid, for each of `groups` groups.
+
+    Each pivot adds a step to its bin alone, and `finish` adds the steps up along the grid.
+    """
+
+    def __init__(self, groups: int) -> None:
+        self._lone, self._totals, self._squares, self._products = np.zeros((4, groups * BINS))
+        self._least, self._greatest = np.ones(groups * BINS), np.zeros(groups * BINS)
+        self._clusters = np.zeros(groups)
+
+    def add(self, groups: IntArray, pivots: Ragged) -> None:
+        """The pivots of some replications, each of which belongs to one of the groups."""
+        bins = POINTS_BELOW[(pivots.values * 1000).astype(np.intp)]
+        bins += pivots.values > BIN_ENDS[bins]
+        sizes = pivots.sizes
+        if (sizes <= 1).all():
+            owners = groups if len(groups) == len(bins) else groups[sizes > 0]
+            np.add.at(self._lone, owners * BINS + bins, 1.0)
+            return
+        np.add.at(self._clusters, groups, (sizes > 0).astype(np.float64))
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        cells = np.sort(owners * BINS + bins) + (groups[owners] - owners) * BINS
+        rank = np.arange(1.0, len(cells) + 1) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        size = sizes[owners].astype(np.float64)
+        np.add.at(self._totals, cells, 1.0)
+        np.add.at(self._squares, cells, 2 * rank - 1)
+        np.add.at(self._products, cells, size)
+        np.minimum.at(self._least, cells, (rank - 1) / size)
+        np.maximum.at(self._greatest, cells, rank / size)
+
+    @np.errstate(all="ignore")
+    def finish(self) -> Ratio:
+        """One row for each group and one column for each grid point."""
+        lone = self._lone.reshape(-1, BINS)
+        totals, squares, products = (
+            (steps.reshape(-1, BINS) + lone).cumsum(axis=1)
+            for steps in (self._totals, self._squares, self._products)
+        )
+        count, count_squares = totals[:, -1:], products[:, -1:]
+        least = np.where(lone > 0, 0, self._least.reshape(-1, BINS))
+        greatest = np.where(lone > 0, 1, self._greatest.reshape(-1, BINS))
+        total, products = totals[:, :-1], products[:, :-1]
+        value, clusters = total / count, (self._clusters + lone.sum(axis=1))[:, None]
+        clusters, count, count_squares, _ = np.broadcast_arrays(
+            clusters, count, count_squares, total
+        )
+        return Ratio(
+            clusters,
+            count,
+            count_squares,
+            total,
+            np.maximum(squares[:, :-1] - 2 * value * products + value**2 * count_squares, 0),
+            products - value * count_squares,
+            np.minimum.accumulate(least[:, :0:-1], axis=1)[:, ::-1],
+            np.maximum.accumulate(greatest[:, :-1], axis=1),
+        )
 
 
 def pivot_band(ecdf: Ratio, false_alarm: float = 0.05) -> tuple[FloatArray, FloatArray]:
     """Holds the true distribution function at every grid point at once, by Bonferroni's bound."""
-    return ecdf.safe_interval(false_alarm / (2 * len(PIVOT_GRID)))
+    return ecdf.interval(false_alarm / (2 * len(PIVOT_GRID)))
 
 
 def pool_curve(blocks: Iterable[pa.Table], name: str) -> pd.DataFrame:
     """Columns `x`, `value`, `se` and `count`, the number of points behind each value."""
-    ratio, x = Ratio(), None
+    sums, x = RatioSums(), None
     for block in blocks:
         places, totals, counts = (
             lists(block, f"curve:{name}:{p}") for p in ("x", "total", "count")
@@ -42,6 +96,8 @@ def pool_curve(blocks: Iterable[pa.Table], name: str) -> pd.DataFrame:
         x = places.values[: sizes[0]] if x is None else x
         if (sizes != len(x)).any() or (places.values.reshape(-1, len(x)) != x).any():
             raise StudyError(f"curve '{name}' must have the same x in every replication")
-        ratio.add(totals.values.reshape(-1, len(x)), counts.values.reshape(-1, len(x)))
+        by_point = (each.values.reshape(-1, len(x)).T.ravel() for each in (totals, counts))
+        sums.add(Grouping(np.repeat(np.arange(len(x)), len(sizes))), *by_point)
     x = np.empty(0) if x is None else x
+    ratio = sums.finish(len(x))
     return pd.DataFrame({"x": x, "value": ratio.value, "se": ratio.se, "count": ratio.count})

@@ -1,58 +1,148 @@
 """Differences between two methods, on the replications where both succeeded."""
 
+from collections import defaultdict
+from typing import NamedTuple
+
 import numpy as np
-import pyarrow as pa
 
 from simstudy.analysis.quantiles import median_interval
-from simstudy.analysis.ratio import Ratio
-from simstudy.numerics.arrays import FloatArray
-from simstudy.store.columns import lists, numbers, succeeded
+from simstudy.analysis.sample import Lines, Piece
+from simstudy.analysis.scores import Scores, Term
+from simstudy.numerics.arrays import BoolArray, FloatArray
+from simstudy.store.columns import succeeded
+
+SHARES = ("coverage", "missed_below", "missed_above", "infinite_share", "rejection_rate", "size")
+OF_ONE_PARAMETER = ("mean_estimate", "relative_bias")
 
 
-def is_compared(column: str) -> bool:
-    names = ("error", "count", "covered", "length", "estimate", "truth")
-    return column in names or column.startswith("mean:")
+class Linear(NamedTuple):
+    """An estimate, and each replication's influence on it. Their norm is its error."""
+
+    value: float
+    influence: FloatArray
+
+    def __sub__(self, other: "Linear") -> "Linear":
+        size = max(len(self.influence), len(other.influence))
+        first, second = (np.pad(e.influence, (0, size - len(e.influence))) for e in (self, other))
+        return Linear(self.value - other.value, first - second)
+
+    def root(self) -> "Linear":
+        root = np.sqrt(self.value)
+        return Linear(root, self.influence / (2 * root) if root else self.influence)
+
+    def columns(self, name: str) -> dict[str, float]:
+        error = np.linalg.norm(self.influence) if len(self.influence) > 1 else np.nan
+        return {name: self.value, f"{name}_se": float(error)}
 
 
-@np.errstate(all="ignore")
-def compare_pair(method: pa.Table, reference: pa.Table) -> dict[str, float]:
-    """Each difference is the method's value less the reference's."""
-    method, reference = (table.filter(succeeded(table)) for table in (method, reference))
-    replications = (table["replication"].to_numpy() for table in (method, reference))
-    common, *places = np.intersect1d(*replications, return_indices=True)
-    method, reference = method.take(places[0]), reference.take(places[1])
-    shared = [name for name in method.column_names if name in reference.column_names]
-    found: dict[str, float] = {"replications": len(common)}
-    if "count" in shared:
-        found |= _coverage_difference(method, reference)
-        found |= _length_differences(_mean_lengths(method), _mean_lengths(reference))
-    for name in shared:
-        if name.startswith("mean:"):
-            difference = numbers(method, name) - numbers(reference, name)
-            found |= _mean(f"{name.removeprefix('mean:')}_difference", difference)
-    errors = [_errors(table) for table in (method, reference)] if "estimate" in shared else [None]
-    if errors[0] is not None and errors[1] is not None:
-        found |= relative_precision(errors[0], errors[1])
-    return found
+class Pair:
+    """Two series, cut to the replications in which both succeeded."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, method: Piece, reference: Piece, lines: Lines) -> None:
+        pieces = method, reference
+        rows = [np.flatnonzero(succeeded(piece.table)) for piece in pieces]
+        numbers = (
+            p.table["replication"].to_numpy()[at] for p, at in zip(pieces, rows, strict=True)
+        )
+        self.replications, *places = np.intersect1d(*numbers, return_indices=True)
+        self._sides = [
+            _Side(Scores(Piece(piece.series[at[common]], piece.table.take(at[common])), lines))
+            for piece, at, common in zip(pieces, rows, places, strict=True)
+        ]
+
+    @np.errstate(all="ignore")
+    def compare(self, line: int, reference: int, has_mean_length: bool) -> dict[str, float]:
+        """The method's measures less the reference's. Those of extras start with `mean:`."""
+        own, other = self._sides
+        found: dict[str, float] = {"replications": len(self.replications)}
+        estimates = own.estimate(line), other.estimate(reference)
+        for name in filter(estimates[1].__contains__, estimates[0]):
+            found |= (estimates[0][name] - estimates[1][name]).columns(f"{name}_difference")
+        if "coverage_difference" in found:
+            found |= _compare_lengths(own.typical_lengths(line), other.typical_lengths(reference))
+            means = own.means("length_mean", line), other.means("length_mean", reference)
+            difference = np.where(means[0] == means[1], 0, means[0] - means[1])
+            found |= _mean(difference if has_mean_length else difference * np.nan).columns(
+                "length_difference_mean"
+            )
+        for name in filter(other.terms.__contains__, own.terms):
+            if name.startswith("mean:") or name == "seconds":
+                found |= _mean(own.means(name) - other.means(name)).columns(f"{name}_difference")
+        if "empirical_se_difference" in found:
+            errors = np.array([own.means("bias", line), other.means("bias", reference)])
+            found |= _relative_precision(*errors[:, ~np.isnan(errors).any(axis=0)])
+        return found
 
 
-def _coverage_difference(method: pa.Table, reference: pa.Table) -> dict[str, float]:
-    """The error comes from the two ratios' linearisations, replication by replication."""
-    coverages, influences = [], []
-    for table in (method, reference):
-        covered, count = numbers(table, "covered"), numbers(table, "count")
-        coverages.append(covered.sum() / count.sum())
-        influences.append((covered - coverages[-1] * count) / count.sum())
-    error = np.linalg.norm(influences[0] - influences[1]) if len(method) > 1 else np.nan
-    return {"coverage_difference": coverages[0] - coverages[1], "coverage_difference_se": error}
+class _Side:
+    def __init__(self, scores: Scores) -> None:
+        self.scores = scores
+        self.terms: dict[str, list[Term]] = defaultdict(list)
+        for term in scores.terms():
+            self.terms[term.name].append(term)
+
+    def means(self, name: str, line: int | None = None) -> FloatArray:
+        """Each replication's own value of a measure, or NaN."""
+        return np.divide(*self._sum(self.terms.get(name, []), line))
+
+    def typical_lengths(self, line: int) -> FloatArray:
+        terms = [
+            Term("length", units, lengths.sums(lengths.values), lengths.sizes.astype(np.float64))
+            for units, lengths in self.scores.lengths()
+        ]
+        return np.divide(*self._sum(terms, line))
+
+    def estimate(self, line: int) -> dict[str, Linear]:
+        sums = {name: self._sum(terms, line) for name, terms in self.terms.items()}
+        sums = {name: pair for name, pair in sums.items() if pair[1].any()}
+        found = {name: _ratio(*sums[name], is_share=True) for name in SHARES if name in sums}
+        if "power" in sums and sums["power"][1].max() == 1:
+            found["power"] = _ratio(*sums["power"], is_share=True)
+        if "bias" not in sums:
+            return found
+        bias, mse = _ratio(*sums["bias"]), _ratio(*sums["mse"])
+        found |= {"bias": bias, "mse": mse, "rmse": mse.root()}
+        errors, counts = sums["bias"]
+        if counts.max() > 1:
+            return found
+        for name in filter(sums.__contains__, OF_ONE_PARAMETER):
+            if np.array_equal(sums[name][1], counts):
+                found[name] = _ratio(*sums[name])
+        squares = (errors - bias.value) ** 2 * counts * (counts.sum() / (counts.sum() - 1))
+        found["empirical_se"] = spread = _ratio(squares, counts).root()
+        if "model_variance" in sums:
+            found["model_se"] = model = _ratio(*sums["model_variance"]).root()
+            ratio = 100 * model.value / spread.value
+            influence = ratio * (model.influence / model.value - spread.influence / spread.value)
+            found["model_se_error_pct"] = Linear(ratio - 100, influence)
+        if "missed_below" in sums:
+            term = self.scores.covers(np.full(len(self.scores.units.rows), bias.value))
+            found[term.name] = _ratio(*self._sum([term], line), is_share=True)
+        return found
+
+    def _sum(self, terms: list[Term], line: int | None) -> tuple[FloatArray, FloatArray]:
+        totals, counts = np.zeros((2, len(self.scores.table)))
+        for term in terms:
+            kept: BoolArray = (term.counts != 0) & (line is None or term.units.lines == line)
+            totals[term.units.rows[kept]] += term.totals[kept]
+            counts[term.units.rows[kept]] += term.counts[kept]
+        return totals, counts
 
 
-def _mean_lengths(table: pa.Table) -> FloatArray:
-    length = lists(table, "length")
-    return length.means(length.values)
+def _ratio(totals: FloatArray, counts: FloatArray, is_share: bool = False) -> Linear:
+    """As in the summary, a mean has K - 1 in its variance and a share has K."""
+    value, clusters = totals.sum() / counts.sum(), np.float64(np.count_nonzero(counts))
+    scale = 1 if is_share else np.sqrt(clusters / (clusters - 1))
+    return Linear(value, scale * (totals - value * counts) / counts.sum())
 
 
-def _length_differences(own: FloatArray, other: FloatArray) -> dict[str, float]:
+def _mean(values: FloatArray) -> Linear:
+    values = values[~np.isnan(values)]
+    return _ratio(values, np.ones(len(values)))
+
+
+def _compare_lengths(own: FloatArray, other: FloatArray) -> dict[str, float]:
     """Medians lead, as lengths may have no mean. Two infinite lengths count as equal."""
     both = ~np.isnan(own) & ~np.isnan(other)
     own, other = own[both], other[both]
@@ -63,22 +153,10 @@ def _length_differences(own: FloatArray, other: FloatArray) -> dict[str, float]:
     }.items():
         names = f"{name}_median", f"{name}_low", f"{name}_high"
         found |= dict(zip(names, median_interval(values), strict=True))
-    return found | _mean("length_difference_mean", np.where(own == other, 0, own - other))
+    return found
 
 
-def _mean(name: str, values: FloatArray) -> dict[str, float]:
-    mean = Ratio()
-    mean.add_values(values)
-    return {name: mean.value, f"{name}_se": mean.se}
-
-
-def _errors(table: pa.Table) -> FloatArray | None:
-    estimate, truth = lists(table, "estimate"), lists(table, "truth")
-    return estimate.values - truth.values if (estimate.sizes == 1).all() else None
-
-
-@np.errstate(all="ignore")
-def relative_precision(errors: FloatArray, reference: FloatArray) -> dict[str, float]:
+def _relative_precision(errors: FloatArray, reference: FloatArray) -> dict[str, float]:
     """The gain in precision in per cent, from paired errors (Morris et al. 2019)."""
     if len(errors) < 2:
         return {}

@@ -1,19 +1,19 @@
 """Performance measures for a table of estimates that was made elsewhere."""
 
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.estimators import EstimatorMeasures
-from simstudy.analysis.paired import relative_precision
-from simstudy.analysis.ratio import Ratio
+from simstudy.analysis.study import Analysis
 from simstudy.answers.tallies import Ragged
 from simstudy.errors import StudyError, unknown
 from simstudy.numerics.arrays import as_level
 from simstudy.parameters import ALPHA
+from simstudy.store.files import Memory
+from simstudy.store.manifest import Manifest, StoredRow
+from simstudy.store.replications import ReplicationStore
 
 NUMERIC = ("estimate", "truth", "se", "lower", "upper")
 
@@ -46,19 +46,42 @@ def performance(
         raise unknown("method", reference, map(str, table["method"]))
     groups: Any = table.groupby(keys, sort=False, dropna=False) if keys else [((), table)]
     cells = dict(iter(groups))
-    records = []
-    for values, group in cells.items():
-        labels = dict(zip(keys, values, strict=True))
+    files, rows = Memory(), []
+    places: dict[object, int] = {}
+    for at, (values, group) in enumerate(cells.items()):
+        arm, labels = f"{at:016x}", dict(zip(keys, values, strict=True))
+        numbers = group["replication"] if "replication" in group else range(len(group))
+        group = group.set_axis(
+            pd.Index(np.unique(table.get("replication", range(len(table))))).get_indexer(numbers)
+        )
         good = _succeeded(group)
-        record = labels | {"replications": len(group), "failed": len(group) - len(good)}
-        record |= _measures(good, alpha)
-        base = cells.get(tuple((labels | {"method": reference}).values()))
-        if reference is not None and base is not None:
-            both = good.merge(_succeeded(base), on="replication")
-            errors = ((both[f"estimate_{s}"] - both[f"truth_{s}"]).to_numpy() for s in "xy")
-            record |= relative_precision(*errors)
-        records.append(record)
-    return pd.DataFrame(records)
+        ones, failed = np.ones(len(good), np.intp), group.index.difference(good.index).to_numpy()
+        blocks: list[Any] = [
+            {"replication": good.index.to_numpy()}
+            | {name: Ragged(good[name].to_numpy(), ones) for name in NUMERIC if name in good},
+            {"replication": failed, "error": np.full(len(failed), "missing", object)},
+        ]
+        ReplicationStore(files).write(arm, range(len(group)), blocks)
+        cell = places.setdefault(values[: len(cell_keys)], len(places))
+        method = labels.pop("method", "")
+        rows.append(
+            StoredRow.model_construct(
+                cell=cell,
+                scenario="",
+                values=labels,
+                method=method,
+                alpha=alpha,
+                arm=arm,
+                replications=len(group),
+            )
+        )
+    results = Analysis(files, Manifest.model_construct(rows=rows), None)
+    found = results.summary.drop(columns=["scenario", "verdict", "pivot_verdict", "remark"])
+    return (
+        found
+        if reference is None
+        else found.join(results.compare(reference).filter(like="relative_precision"))
+    )
 
 
 def _checked(estimates: pd.DataFrame, required: list[str]) -> pd.DataFrame:
@@ -82,25 +105,3 @@ def _checked(estimates: pd.DataFrame, required: list[str]) -> pd.DataFrame:
 
 def _succeeded(group: pd.DataFrame) -> pd.DataFrame:
     return group.dropna(subset=[name for name in NUMERIC if name in group])
-
-
-def _measures(good: pd.DataFrame, alpha: float) -> dict[str, float]:
-    if good.empty:
-        return {}
-    estimate, truth = good["estimate"].to_numpy(), good["truth"].to_numpy()
-    ones = np.ones(len(good), np.intp)
-    se = Ragged(good["se"].to_numpy(), ones) if "se" in good else Ragged(np.empty(0), 0 * ones)
-    estimator = EstimatorMeasures(alpha)
-    estimator.add(Ragged(estimate, ones), Ragged(truth, ones), se)
-    values = {"mean_estimate": float(estimate.mean()), **estimator.values()}
-    if "lower" in good:
-        lower, upper = good["lower"].to_numpy(), good["upper"].to_numpy()
-    elif "se" in good:
-        half = -NormalDist().inv_cdf(alpha / 2) * se.values
-        lower, upper = estimate - half, estimate + half
-    else:
-        return values
-    for name, aim in (("coverage", truth), ("bias_eliminated_coverage", truth + values["bias"])):
-        share = Ratio.of(((lower <= aim) & (aim <= upper)).astype(float), ones.astype(float))
-        values |= {name: share.value, f"{name}_se": share.share_se}
-    return values

@@ -1,113 +1,228 @@
-"""Ratios of sums over replications, with errors that allow for dependence within each."""
+"""Ratios of sums over replications, with errors that allow for dependence within each.
 
+Everything here works on many ratios at once. Sums are taken one replication after another, so no
+bit of them depends on how the replications were cut into chunks or on their neighbours in a read.
+"""
+
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import betaincinv
 
-from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+
+Numbers = FloatArray | BoolArray
 
 
+@dataclass(frozen=True, eq=False)
 class Ratio:
-    """sum(totals) / sum(counts), fed a block of replications at a time.
+    """sum(totals) / sum(counts), over the `clusters` replications whose count is not 0.
 
-    Totals may have a second axis, for many ratios at once. The variance is the usual one of a
-    ratio under cluster sampling, sum((total - ratio * count)^2) / sum(count)^2.
+    `squares` and `products` are the sums of r^2 and of r * count, for the residuals
+    r = total - value * count. `least` and `greatest` are the extremes of total / count.
     """
 
-    def __init__(self) -> None:
-        self.clusters: Any = 0
-        self.total: Any = np.float64(0)
-        self.count: Any = np.float64(0)
-        self.count_squares: Any = np.float64(0)
-        # Squares are taken about the first block's ratio, so that no digits cancel.
-        self._centre: Any = None
-        self._squares: Any = np.float64(0)
-        self._products: Any = np.float64(0)
+    clusters: FloatArray
+    count: FloatArray
+    count_squares: FloatArray
+    total: FloatArray
+    squares: FloatArray
+    products: FloatArray
+    least: FloatArray
+    greatest: FloatArray
 
     @classmethod
-    def of(cls, totals: FloatArray, counts: FloatArray) -> "Ratio":
-        ratio = cls()
-        ratio.add(totals, counts)
-        return ratio
+    def of(cls, totals: Numbers, counts: Numbers | None = None) -> "Ratio":
+        """One ratio, from each replication's total and count."""
+        sums = RatioSums()
+        sums.add(Grouping(np.zeros(len(totals), np.intp)), totals, counts)
+        return sums.finish(1)[0]
 
-    @np.errstate(all="ignore")
-    def add(self, totals: FloatArray, counts: FloatArray) -> None:
-        if not counts.any():
-            return
-        counts = counts[:, None] if counts.ndim < totals.ndim else counts
-        self.clusters += np.count_nonzero(counts, axis=0)
-        self.total = self.total + totals.sum(axis=0)
-        self.count = self.count + counts.sum(axis=0)
-        self.count_squares = self.count_squares + np.square(counts).sum(axis=0)
-        if self._centre is None:
-            self._centre = np.nan_to_num(self.value, posinf=0, neginf=0)
-        residuals = totals - self._centre * counts
-        self._products = self._products + (residuals * counts).sum(axis=0)
-        self._squares = self._squares + np.square(residuals, out=residuals).sum(axis=0)
+    def __getitem__(self, index: Any) -> "Ratio":
+        return Ratio(*(moment[index] for moment in vars(self).values()))
 
-    def add_values(self, values: FloatArray) -> None:
-        """One value per replication, of which the ratio is the mean. NaN is no value."""
-        present = ~np.isnan(values)
-        self.add(np.where(present, values, 0), present.astype(np.float64))
+    def where(self, kept: BoolArray, other: "Ratio") -> "Ratio":
+        """These ratios where `kept`, and the `other` ones elsewhere."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Ratio(*(np.where(kept, *pair) for pair in pairs))
 
     @property
     @np.errstate(all="ignore")
-    def value(self) -> Any:
+    def value(self) -> FloatArray:
         return self.total / self.count
 
     @property
     @np.errstate(all="ignore")
-    def share_se(self) -> Any:
-        """For one interval per replication this is the binomial sqrt(p (1 - p) / K)."""
-        error = np.sqrt(self._squares_about(self.value)) / self.count
-        return np.where(self.clusters > 1, error, np.nan)[()]
+    def share_se(self) -> FloatArray:
+        """The error under cluster sampling. For single intervals it is sqrt(p (1 - p) / K)."""
+        return np.where(self.clusters > 1, np.sqrt(self.squares) / self.count, np.nan)
 
     @property
     @np.errstate(all="ignore")
-    def se(self) -> Any:
+    def se(self) -> FloatArray:
         """For one value per replication this is sd / sqrt(K), with K - 1 in the variance."""
-        return self.share_se * np.sqrt(self.clusters / (self.clusters - np.float64(1)))
+        return self.share_se * np.sqrt(self.clusters / (self.clusters - 1))
 
-    def _squares_about(self, value: Any) -> Any:
-        shift = value - (0 if self._centre is None else self._centre)
-        squares = self._squares - 2 * shift * self._products + shift**2 * self.count_squares
-        return np.maximum(squares, 0)
+    @property
+    def is_single(self) -> BoolArray:
+        """Whether there are values, and never more than one in a replication."""
+        return (self.count > 0) & (self.count_squares == self.count)
 
     @np.errstate(all="ignore")
-    def interval(self, tail: float = 0.025) -> tuple[Any, Any]:
-        """Korn and Graubard's (1998) interval for a share, each end wrong with chance `tail`.
+    def pad(self, replications: ArrayLike, share: ArrayLike) -> "Ratio":
+        """With more replications of the typical size, each of which has this `share`."""
+        added, share = np.asarray(replications), np.asarray(share)
+        weight = self.count_squares / self.count
+        count, total = self.count + added * weight, self.total + added * weight * share
+        shift, residual = total / count - self.value, weight * (share - total / count)
+        squares = self.squares - 2 * shift * self.products + shift**2 * self.count_squares
+        return Ratio(
+            self.clusters + added,
+            count,
+            self.count_squares + added * weight**2,
+            total,
+            np.maximum(squares, 0) + added * residual**2,
+            self.products - shift * self.count_squares + added * residual * weight,
+            np.where(added > 0, np.minimum(self.least, share), self.least),
+            np.where(added > 0, np.maximum(self.greatest, share), self.greatest),
+        )
 
-        It is Clopper and Pearson's at the effective sample size. Where the replications show no
-        spread to estimate that from, as at a share of 0 or 1, it is `safe_interval`.
-        """
-        share, variance = np.clip(self.value, 0, 1), self.share_se**2
-        quantiles = stdtrit(self.count - 1, tail) / stdtrit(self.clusters - 1, tail)
-        size = share * (1 - share) / variance * np.minimum(quantiles**2, 1)
-        low = betaincinv(size * share, size * (1 - share) + 1, tail)
-        high = betaincinv(size * share + 1, size * (1 - share), 1 - tail)
-        has_spread = (variance > 1e-20) & (size > 0)
-        if np.all(has_spread):
-            return low, high
-        safe_low, safe_high = self.safe_interval(tail)
-        return np.where(has_spread, low, safe_low)[()], np.where(has_spread, high, safe_high)[()]
-
-    def safe_interval(self, tail: float) -> tuple[Any, Any]:
-        """An interval for a share that keeps its level in the far tails and under skew.
+    def interval(self, tail: float = 0.025) -> tuple[FloatArray, FloatArray]:
+        """The safe interval for a share, each end meant to be wrong with chance `tail`.
 
         Each end is computed as if one more replication had gone wholly the other way, from the
-        Beta law with the mean and variance of the Dirichlet-weighted share. That approximates
-        Gaffke's (2005) bound, and is Clopper and Pearson's for one interval per replication.
+        Beta law that has the range, mean and variance of the Dirichlet-weighted share. That
+        approximates Gaffke's (2005) bound. For single intervals it is Clopper and Pearson's.
         """
-        return self._limit(0.0, tail), self._limit(1.0, 1 - tail)
+        return self.lower_limit(tail), self.upper_limit(tail)
+
+    def lower_limit(self, tail: float) -> FloatArray:
+        return self.pad(1, 0.0)._quantile(tail)
+
+    def upper_limit(self, tail: float) -> FloatArray:
+        return self.pad(1, 1.0)._quantile(1 - tail)
 
     @np.errstate(all="ignore")
-    def _limit(self, extreme: float, level: float) -> Any:
-        weight = self.count_squares / self.count
-        count = self.count + weight
-        share = np.clip((self.total + extreme * weight) / count, 0, 1)
-        squares = self._squares_about(share) + (weight * (extreme - share)) ** 2
-        variance = squares / count**2 * (self.clusters + 1) / (self.clusters + 2)
-        size = np.maximum(share * (1 - share) / variance - 1, 1)
-        limit = betaincinv(size * share, size * (1 - share), level)
-        return np.where(np.abs(share - extreme) < 1e-14, extreme, limit)[()]
+    def _quantile(self, level: float) -> FloatArray:
+        span = self.greatest - self.least
+        mean = np.clip((self.value - self.least) / span, 0, 1)
+        variance = self.squares / (span * self.count) ** 2 * self.clusters / (self.clusters + 1)
+        size = np.maximum(mean * (1 - mean) / variance - 1, 1)
+        found = self.least + span * betaincinv(size * mean, size * (1 - mean), level)
+        return np.clip(np.where(span < 1e-14, self.value, found), 0, 1)
+
+
+class Grouping:
+    """Values that belong to numbered groups, put in order so that each group is one run."""
+
+    def __init__(self, groups: IntArray) -> None:
+        is_sorted = bool((groups[1:] >= groups[:-1]).all())
+        self._order = None if is_sorted else np.argsort(groups, kind="stable")
+        self.groups = groups = self.sort(groups)
+        self.starts = np.flatnonzero(np.append(len(groups) > 0, groups[1:] != groups[:-1]))
+        self.present = groups[self.starts]
+        self.sizes = np.diff(self.starts, append=len(groups))
+
+    def sort(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self._order is None else values[self._order]
+
+
+class RatioSums:
+    """The running sums behind the ratios of groups 0, 1, 2 and so on."""
+
+    # Residuals are taken about each group's first share, so that no digits cancel.
+    _START = np.array(
+        (np.nan, 0, 0, 0, 0, 0, np.inf, -np.inf),
+        [
+            ("centre", float),
+            ("clusters", float),
+            ("count", float),
+            ("count_squares", float),
+            # The sums of r and r^2 as one complex number, which halves the cost of adding them.
+            ("residuals", complex),
+            ("excess_products", float),
+            ("least", float),
+            ("greatest", float),
+        ],
+    )
+
+    def __init__(self) -> None:
+        self._sums = np.full(0, self._START)
+
+    @np.errstate(all="ignore")
+    def add(self, grouping: Grouping, totals: Numbers, counts: Numbers | None = None) -> None:
+        """A replication's total and count, by default 1, for each member of `grouping`."""
+        totals = grouping.sort(totals)
+        if counts is not None:
+            counts = grouping.sort(counts)
+            if not (kept := counts != 0).all():
+                grouping, totals, counts = (
+                    Grouping(grouping.groups[kept]),
+                    totals[kept],
+                    counts[kept],
+                )
+            counts = None if counts.dtype == bool else counts
+        if not len(totals):
+            return
+        present, starts = grouping.present, grouping.starts
+        sums = self._reserve(present[-1] + 1)
+        shares = totals if counts is None else totals / counts
+        sums["least"][present] = np.minimum(
+            sums["least"][present], np.minimum.reduceat(shares, starts)
+        )
+        sums["greatest"][present] = np.maximum(
+            sums["greatest"][present], np.maximum.reduceat(shares, starts)
+        )
+        sums["clusters"][present] += grouping.sizes
+        centres = self._find_centres(present, totals[starts], shares[starts])
+        if counts is None:
+            sums["count"][present] += grouping.sizes
+            sums["count_squares"][present] += grouping.sizes
+        if counts is None and totals.dtype == bool:
+            # Whole numbers add up exactly in any order.
+            hits = np.add.reduceat(totals, starts, dtype=np.int32)
+            squares = hits * (1 - centres) ** 2 + (grouping.sizes - hits) * centres**2
+            sums["residuals"][present] += hits - grouping.sizes * centres + 1j * squares
+            return
+        expected = centres if len(centres) == 1 else np.repeat(centres, grouping.sizes)
+        residuals = totals - (expected if counts is None else expected * counts)
+        both = np.empty(len(residuals), complex)
+        both.real, both.imag = residuals, residuals**2
+        np.add.at(sums["residuals"], grouping.groups, both)
+        if counts is not None:
+            np.add.at(sums["count"], grouping.groups, counts)
+            np.add.at(sums["count_squares"], grouping.groups, counts**2)
+            np.add.at(sums["excess_products"], grouping.groups, residuals * (counts - 1))
+
+    @np.errstate(all="ignore")
+    def finish(self, groups: int) -> Ratio:
+        """The ratios of the first `groups` groups."""
+        sums = self._reserve(groups)[:groups]
+        count, count_squares, residuals = sums["count"], sums["count_squares"], sums["residuals"]
+        shift, products = residuals.real / count, residuals.real + sums["excess_products"]
+        return Ratio(
+            sums["clusters"],
+            count,
+            count_squares,
+            sums["centre"] * count + residuals.real,
+            np.maximum(residuals.imag - 2 * shift * products + shift**2 * count_squares, 0),
+            products - shift * count_squares,
+            sums["least"],
+            sums["greatest"],
+        )
+
+    def _find_centres(self, groups: IntArray, totals: Numbers, shares: Numbers) -> FloatArray:
+        centres = self._sums["centre"][groups]
+        if (new := np.isnan(centres)).any():
+            first = np.nan_to_num(shares.astype(np.float64), posinf=0, neginf=0)
+            # A whole centre keeps the sums of whole numbers exact.
+            first = np.where(totals == np.floor(totals, dtype=np.float64), first.round(), first)
+            self._sums["centre"][groups] = centres = np.where(new, first, centres)
+        return centres
+
+    def _reserve(self, groups: int) -> NDArray[np.void]:
+        if groups > len(self._sums):
+            self._sums = np.append(self._sums, np.full(groups, self._START))
+        return self._sums

@@ -1,128 +1,276 @@
 """All that can be said of a study from its stored tallies alone."""
 
-import dataclasses
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from simstudy.analysis.audit import audit_study
+from simstudy.analysis.comparison import compare_rows
 from simstudy.analysis.curves import PIVOT_GRID, pivot_band, pool_curve
-from simstudy.analysis.incidents import Incident, count_incidents
-from simstudy.analysis.measures import Measures, is_curve_axis
-from simstudy.analysis.paired import compare_pair, is_compared
-from simstudy.analysis.summary import summarise
-from simstudy.errors import unknown
-from simstudy.numerics.arrays import FloatArray
-from simstudy.store.columns import lists
+from simstudy.analysis.frames import ReplicationTables, interval_table, pivot_series
+from simstudy.analysis.incidents import count_incidents
+from simstudy.analysis.resampling import AddedMeasure, with_spread
+from simstudy.analysis.sample import Sample
+from simstudy.analysis.scores import Scores
+from simstudy.analysis.summary import Summary
+from simstudy.analysis.verdicts import FALSE_ALARM, judge
+from simstudy.contracts.guarantee import Guarantee
+from simstudy.errors import StudyError, require_known
+from simstudy.numerics.arrays import as_level
 from simstudy.store.files import Files
-from simstudy.store.manifest import Manifest
-from simstudy.store.replications import ReplicationStore, Wanted
-
-PER_INTERVAL = ("lower", "upper", "truth", "estimate", "se", "pivot")
+from simstudy.store.manifest import Manifest, StoredRow
+from simstudy.store.replications import ReplicationStore
 
 
 class Analysis:
-    """`summary` has one row per cell and method; a `row` below is a label of its index."""
+    """The summary of a study, and the replications behind it.
+
+    `summary` has one row for each cell, method and named parameter. A `row` below is a label of
+    its index, and `origins`, `stored_rows` and `parameters` are lists with an entry for each.
+    """
 
     def __init__(self, files: Files, manifest: Manifest, path: Path | None) -> None:
         self.manifest, self.path = manifest, path
+        self.is_restricted = self._is_timed = False
         self._store = ReplicationStore(files)
+        self._added: tuple[AddedMeasure, ...] = ()
+        self._most: int | None = None
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summarise(self.manifest.rows, self._measures)
+        """Every measure with its Monte Carlo error, and the verdicts."""
+        table = self._summary.table
+        for measure in self._added:
+            if measure.name not in self._added_columns:
+                tables = self._tables_of(measure)
+                values = (measure.evaluate(*tables[row]) for row in table.index)
+                records = [with_spread(measure.name, each) for each in values]
+                self._added_columns[measure.name] = pd.DataFrame(records)
+        return pd.concat([table, *self._added_columns.values()], axis=1)
 
     @property
     def methods(self) -> list[str]:
         return list(dict.fromkeys(row.method for row in self.manifest.rows))
 
+    @property
+    def origins(self) -> list[int]:
+        """Each row's place in the manifest, which has one for all the parameters of a method."""
+        return self._summary.origins
+
+    @property
+    def parameters(self) -> list[str | None]:
+        return self._summary.parameters
+
+    @cached_property
+    def stored_rows(self) -> list[StoredRow]:
+        """Each row's entry of the manifest, with the name of its parameter among the `values`."""
+        rows = [self.manifest.rows[at] for at in self.origins]
+        key = self.column("parameter") if any(self.parameters) else ""
+        return [
+            row.model_copy(update={"values": row.values | {key: name}}) if name else row
+            for row, name in zip(rows, self.parameters, strict=True)
+        ]
+
+    @property
+    def added_measures(self) -> list[str]:
+        return [measure.name for measure in self._added]
+
+    def column(self, name: str) -> str:
+        """The column of simstudy's own `name`: `measured_NAME` if a key or an extra has that."""
+        return self._summary.free_names([name])[name]
+
     @cached_property
     def failures(self) -> pd.DataFrame:
-        """Each kind of error in each row: `message`, `count`, `first_replication`, `traceback`."""
-        return self._incidents("error")
+        """Each kind of error in each row: `message`, `count`, `first_replication`, `traceback`.
+
+        An answer about several named parameters fails once, in the first of their rows.
+        """
+        return self._incidents("error", self._summary.measures.failed)
 
     @cached_property
     def warnings(self) -> pd.DataFrame:
         """Each kind of warning in each row, and in how many replications it arose."""
-        return self._incidents("warnings").drop(columns="traceback")
+        return self._incidents("warnings", self._summary.measures.warned).drop(columns="traceback")
 
     def check(self) -> list[str]:
         """The verdicts that are not as the study expects. The list is empty if all is well."""
-        return audit_study(self.manifest, self.summary)
+        stops = self._summary.sample.stop[self._summary.sample.of_row[self.origins]]
+        is_unfinished = (self.summary[self.column("replications")] < stops) & (
+            not self.is_restricted
+        )
+        return audit_study(self.manifest, self.stored_rows, self.summary, list(is_unfinished))
+
+    def verdicts(self, false_alarm: float = FALSE_ALARM) -> pd.DataFrame:
+        """Each row's `verdict`, `pivot_verdict` and `remark`, at another false alarm rate."""
+        found = judge(self._summary.measures, as_level(false_alarm, "false_alarm"))._asdict()
+        names = "verdict", "pivot_verdict", "remark"
+        return pd.DataFrame(
+            {name: found[name][self._summary.lines] for name in names}, dtype=object
+        )
+
+    def guarantee(self, row: int) -> Guarantee | None:
+        """The weakest of the guarantees that the row's answers stated."""
+        return self._summary.measures.guarantees[self._line(row)]
+
+    def partners(self, reference: str) -> dict[int, int]:
+        """For each row, that of the method `reference` with the same cell and parameter."""
+        require_known("method", reference, among=self.methods)
+        rows = self.stored_rows
+        places = [(row.cell, name) for row, name in zip(rows, self.parameters, strict=True)]
+        bases = {place: at for at, place in enumerate(places) if rows[at].method == reference}
+        return {at: bases[place] for at, place in enumerate(places) if place in bases}
 
     def compare(self, reference: str | None = None) -> pd.DataFrame:
-        """Each method less `reference` (by default the first), paired within each cell."""
+        """Each other method's measures less those of `reference`, by default the first method.
+
+        Methods are paired within each cell and parameter, on the replications in which both
+        succeeded. The difference in a measure NAME is `NAME_difference`, and its error follows.
+        """
         reference = reference or self.methods[0]
-        if reference not in self.methods:
-            raise unknown("method", reference, self.methods)
-        rows = self.manifest.rows
-        bases = {row.cell: at for at, row in enumerate(rows) if row.method == reference}
-        others = [at for at, row in enumerate(rows) if row.method != reference]
-        records = [
-            {"reference": reference}
-            | compare_pair(*(self._table(i, is_compared) for i in (at, bases[rows[at].cell])))
-            for at in others
-        ]
-        labels = self.summary.loc[others, :"alpha"]
-        return labels.join(pd.DataFrame(records, index=others))
+        others = [at for at, row in enumerate(self.stored_rows) if row.method != reference]
+        partners = {at: base for at, base in self.partners(reference).items() if at != base}
+        records = compare_rows(self._summary, partners)
+        for measure in self._added:
+            tables = self._tables_of(measure)
+            for row, base in partners.items():
+                common = np.intersect1d(tables[row][1], tables[base][1])
+                own, other = (measure.evaluate(tables[at][0], common) for at in (row, base))
+                records[row] |= with_spread(f"{measure.name}_difference", own - other)
+        labels = self._summary.labels.loc[others].assign(**{self.column("reference"): reference})
+        return labels.join(pd.DataFrame(list(records.values()), index=list(records)))
 
-    def measures(self, row: int) -> Measures:
-        """The running sums behind one row of the summary."""
-        return self._measures[self.manifest.rows[row].arm]
+    def with_measure(
+        self,
+        name: str,
+        function: Callable[[pd.DataFrame], float],
+        *,
+        of: Literal["replications", "intervals"] = "replications",
+        resamples: int = 200,
+    ) -> Self:
+        """These results with one more measure, which works in every table, plot and comparison.
 
-    def replications(self, row: int) -> pd.DataFrame:
-        """One line per replication: `coverage`, its mean `length`, each other measure, `error`."""
-        names = ("count", "covered", "infinite", "length", "error")
-        table = self._table(row, lambda name: name in names or name.startswith("mean:"))
-        frame = table.select([name for name in table.column_names if name != "length"]).to_pandas()
-        if "count" in frame:
-            length = lists(table, "length")
-            frame["coverage"] = frame["covered"] / frame["count"]
-            frame["length"] = length.means(length.values)
-        return frame.rename(columns=lambda name: name.removeprefix("mean:"))
+        Parameters
+        ----------
+        name : str
+            Its column in the summary. Its Monte Carlo error is `NAME_se`.
+        function : callable
+            Takes the successful replications of one row, as they are in `replications()`, and
+            returns a number.
+        of : {"replications", "intervals"}
+            With "intervals" it takes the row's `intervals`, which suits pooled parameters.
+        resamples : int
+            The error is the standard deviation over this many resamples of whole replications.
+
+        Returns
+        -------
+        Results
+            The results that were given are not changed.
+
+        Examples
+        --------
+        >>> def median_error(table):
+        ...     return (table["estimate"] - table["truth"]).median()
+        >>> results.with_measure("median_bias", median_error)  # doctest: +SKIP
+        """
+        require_known("table", of, among=("replications", "intervals"))
+        if not isinstance(name, str) or not name or {name, f"{name}_se"} & set(self.summary):
+            raise StudyError(f"{name!r} is not a free name for a measure; give it another")
+        if not isinstance(resamples, int) or resamples < 2:
+            raise StudyError(f"resamples must be a whole number of at least 2, not {resamples!r}")
+        added = *self._added, AddedMeasure(name, function, of, resamples)
+        extended = self._vary(
+            _added=added, _added_columns=dict(self._added_columns), _summary=self._summary
+        )
+        extended.summary  # noqa: B018 - an error in the function belongs to this call
+        return extended
+
+    def with_seconds(self) -> Self:
+        """These results with each method's `seconds` per replication, which no seed reproduces."""
+        timed = self._vary(_is_timed=True)
+        if timed.summary[timed.column("seconds")].isna().all():
+            raise StudyError("these results hold no timings")
+        return timed
+
+    def where_all_succeeded(self) -> Self:
+        """These results on the replications in which every method of the cell succeeded.
+
+        A row still counts its own failures, so `replications` less `failed` is the number kept.
+        """
+        cells = [row.cell for row in self.manifest.rows]
+        return self._vary(_sample=self._sample.restrict(cells), is_restricted=True)
+
+    def first(self, replications: int) -> Self:
+        """The same summary, with tables of single replications that stop after so many."""
+        shortened = copy.copy(self)
+        shortened._most = replications
+        return shortened
+
+    def replications(self, row: int | None = None) -> pd.DataFrame:
+        """One line per replication of a row or, without a row, of every row beside its keys.
+
+        A line holds `coverage`, the mean `length`, the extras and any `error`. Unless parameters
+        are pooled it also holds `estimate`, `se`, `lower`, `upper`, `truth` and so on.
+        """
+        if row is not None:
+            table = self._tables.make(self._scores(row))
+            return table[table.index == self._line(row)].reset_index(drop=True)
+        summary = self._summary
+        pieces = summary.sample.read(summary.measures.is_read, most=self._most)
+        tables = [self._tables.make(Scores(piece, summary.survey.lines)) for piece in pieces]
+        table = pd.concat(tables or [pd.DataFrame({"replication": []})])
+        table = table.reindex(columns=[*table.columns.drop("error", errors="ignore"), "error"])
+        labels = (
+            summary.labels.rename_axis(self.column("row")).reset_index().set_axis(summary.lines)
+        )
+        return labels.join(table, how="inner").sort_values(
+            [self.column("row"), "replication"], ignore_index=True
+        )
 
     def intervals(self, row: int) -> pd.DataFrame:
         """One line per parameter interval or estimate, with its truth and what else was given."""
-        table = self._table(row, PER_INTERVAL.__contains__)
-        layout = lists(table, "truth").sizes
-        columns = {"replication": np.repeat(table["replication"].to_numpy(), layout)}
-        for name in PER_INTERVAL:
-            column = lists(table, name)
-            if name in table.column_names and np.array_equal(column.sizes, layout):
-                columns[name] = column.values
-        return pd.DataFrame(columns)
+        return interval_table(self._scores(row), self._line(row))
 
-    def lengths(self, row: int) -> FloatArray:
-        """The lengths that `length_median` pools."""
-        return lists(self._table(row, "length".__eq__), "length").values
+    def pivots(self, row: int) -> pd.Series:
+        """The pivots at the truth, or the p-values of true hypotheses, indexed by replication."""
+        return pivot_series(self._scores(row), self._line(row))
 
     def pivot_ecdf(self, row: int) -> pd.DataFrame:
         """P(pivot <= `t`) as `ecdf`, within a simultaneous 95% band `low` to `high`."""
-        ecdf = self.measures(row).pivot_ecdf
-        if not ecdf.count:
+        ecdf = self._summary.measures.pivot_ecdf[self._line(row)]
+        if not ecdf.count.any():
             return pd.DataFrame(columns=["t", "ecdf", "low", "high"], dtype=float)
         low, high = pivot_band(ecdf)
         return pd.DataFrame({"t": PIVOT_GRID, "ecdf": ecdf.value, "low": low, "high": high})
 
     def curve_names(self, row: int) -> list[str]:
-        columns = self.measures(row).columns
-        return [name[len("curve:") : -len(":x")] for name in columns if is_curve_axis(name)]
+        def is_axis(column: str) -> bool:
+            return column.startswith("curve:") and column.endswith(":x")
+
+        names = {
+            name[len("curve:") : -len(":x")]: None
+            for _, table in self._sample.read(is_axis, [self._series(row)])
+            for name in filter(is_axis, table.column_names)
+            if table[name].null_count < len(table)
+        }
+        return list(names)
 
     def curve(self, row: int, name: str) -> pd.DataFrame:
         """A curve such as `coverage_by_x`, pooled over replications, with its errors."""
-        if name not in self.curve_names(row):
-            raise unknown("curve", name, self.curve_names(row))
-        blocks = self._blocks(row, lambda column: column.startswith(f"curve:{name}:"))
-        return pool_curve(blocks, name)
+        columns = {f"curve:{name}:{part}" for part in ("x", "total", "count")}
+        pieces = self._sample.read(columns.__contains__, [self._series(row)])
+        curve = pool_curve((piece.table for piece in pieces), name)
+        if curve.empty:
+            require_known("curve", name, among=self.curve_names(row))
+        return curve
 
     def example(self, row: int) -> dict[str, Any]:
         """The first replication's arrays: `data.X`, `answer.lower`, `truth.y` and so on."""
-        stored = self.manifest.rows[row]
+        stored = self.manifest.rows[self.origins[row]]
         arrays = self._store.example(stored.design) | self._store.example(stored.arm)
         if "kind" in arrays:
             # Version 0.1.0 stored the answer's class in place of its picture.
@@ -132,33 +280,68 @@ class Analysis:
         return arrays
 
     def __repr__(self) -> str:
-        return self.summary.loc[:, :"pivot_verdict"].to_string(index=False)
+        return self.summary.loc[:, : self.column("remark")].to_string(index=False)
 
     @cached_property
-    def _measures(self) -> dict[str, Measures]:
-        rows = {row.arm: row for row in self.manifest.rows}
-        return {
-            arm: Measures(self._store, arm, row.replications, row.alpha)
-            for arm, row in rows.items()
-        }
+    def _sample(self) -> Sample:
+        return Sample.of(self._store, self.manifest.rows)
 
-    def _incidents(self, column: str) -> pd.DataFrame:
-        firsts: dict[str, int] = {}
-        for at, row in enumerate(self.manifest.rows):
-            firsts.setdefault(row.arm, at)
-        records = [
-            {"row": at, "method": self.manifest.rows[at].method, **dataclasses.asdict(incident)}
-            for arm, at in firsts.items()
-            if column in self._measures[arm].columns
-            for incident in count_incidents(self._blocks(at, column.__eq__), column)
-        ]
-        fields = [field.name for field in dataclasses.fields(Incident)]
-        return pd.DataFrame(records, columns=["row", "method", *fields])
+    @cached_property
+    def _summary(self) -> Summary:
+        return Summary(self.manifest.rows, self._sample, self._is_timed)
 
-    def _blocks(self, row: int, wanted: Wanted) -> Iterator[pa.Table]:
-        stored = self.manifest.rows[row]
-        return self._store.blocks(stored.arm, stored.replications, wanted)
+    @cached_property
+    def _tables(self) -> ReplicationTables:
+        return ReplicationTables(self._summary)
 
-    def _table(self, row: int, wanted: Wanted) -> pa.Table:
-        stored = self.manifest.rows[row]
-        return self._store.table(stored.arm, stored.replications, wanted)
+    @cached_property
+    def _added_columns(self) -> dict[str, pd.DataFrame]:
+        return {}
+
+    def _vary(self, **changes: object) -> Self:
+        """A copy that keeps the sample, and nothing else that has been worked out."""
+        varied = copy.copy(self)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property) and name != "_sample":
+                delattr(varied, name)
+        vars(varied).update(changes)
+        return varied
+
+    def _line(self, row: int) -> int:
+        if not isinstance(row, int | np.integer) or not -len(self.origins) <= row < len(
+            self.origins
+        ):
+            raise StudyError(f"row={row!r}: the summary has rows 0 to {len(self.origins) - 1}")
+        return int(self._summary.lines[row])
+
+    def _series(self, row: int) -> int:
+        return int(self._summary.survey.series[self._line(row)])
+
+    def _scores(self, row: int) -> Scores:
+        piece = self._sample.read_whole(
+            self._summary.measures.is_read, self._series(row), self._most
+        )
+        return Scores(piece, self._summary.survey.lines)
+
+    def _tables_of(self, measure: AddedMeasure) -> dict[int, tuple[pd.DataFrame, np.ndarray]]:
+        """For each row, the table that the measure takes and the replications that succeeded."""
+        everything, key = self.replications(), self.column("row")
+        successes = everything[everything["error"].isna()].drop(columns="error")
+        rows = range(len(self.origins))
+        tables = dict.fromkeys(rows, successes[:0]) | dict(iter(successes.groupby(key)))
+        numbers = [tables[row]["replication"].to_numpy() for row in rows]
+        if measure.of == "intervals":
+            tables = {row: self.intervals(row) for row in rows}
+            columns = list(dict.fromkeys(name for table in tables.values() for name in table))
+            tables = {row: table.reindex(columns=columns) for row, table in tables.items()}
+        return {row: (tables[row], numbers[row]) for row in rows}
+
+    def _incidents(self, column: str, counts: np.ndarray) -> pd.DataFrame:
+        summary = self._summary
+        series = summary.survey.series[summary.lines]
+        firsts = {int(series[row]): row for row in np.flatnonzero(counts[series])[::-1].tolist()}
+        found = count_incidents(self._sample.read(column.__eq__, firsts), column)
+        rows = found.pop("series").map(firsts).astype(np.intp)
+        found.insert(0, "row", rows)
+        found.insert(1, "method", [self.stored_rows[row].method for row in rows])
+        return found.sort_values("row", kind="stable", ignore_index=True)

@@ -50,13 +50,14 @@ class Bands(Answer):
             raise ValueError(f"member must return True or False for each of {len(curves)} curves")
         widths = interval_lengths(lower, upper)
         infinite = np.isinf(widths).any(axis=1).mean() * len(curves)
+        whole = (np.isneginf(lower) & np.isposinf(upper)).all(axis=1).mean() * len(curves)
         named = {
             "band_coverage": np.count_nonzero(in_band) / in_band.size,
             "pointwise_coverage": np.count_nonzero(inside) / inside.size,
             **self._along_grid(inside, widths),
         }
         pivot = None if self.pivot is None else self.pivot(curves)
-        return len(curves), np.count_nonzero(in_set), infinite, widths.mean(), pivot, named
+        return len(curves), np.count_nonzero(in_set), infinite, whole, widths.mean(), pivot, named
 
     def picture(self, data: object) -> Picture:
         return "band"
@@ -88,11 +89,12 @@ class Bands(Answer):
 
     @classmethod
     def tally(cls, scores: Sequence[Any], alpha: float) -> Tallies:
-        count, covered, infinite, width, pivots, named = zip(*scores, strict=True)
+        count, covered, infinite, whole, width, pivots, named = zip(*scores, strict=True)
         return {
             "count": np.array(count, np.float64),
             "covered": np.array(covered, np.float64),
             "infinite": np.array(infinite, np.float64),
+            "whole": np.array(whole, np.float64),
             "length": Ragged.of(width),
             **named_tallies(named),
             **pivot_tallies(pivots),

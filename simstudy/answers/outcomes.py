@@ -1,5 +1,6 @@
 """The truth that prediction sets are scored against."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,7 +13,7 @@ from simstudy.numerics.arrays import FloatArray, IntArray
 
 
 class Law(Protocol):
-    """The continuous law of the outcome at each test point."""
+    """The law of the outcome at each test point. It may have atoms."""
 
     def cdf(self, values: FloatArray) -> FloatArray:
         """P(Y_i <= values[i]) for each test point i. Values may be infinite."""
@@ -36,12 +37,20 @@ class Groups:
         return cls(index, low + width * (np.arange(count) + 0.5))
 
     def curves(self, name: str, coverage: ArrayLike, length: ArrayLike) -> dict[str, Curve]:
-        """`coverage_by_NAME` and `length_by_NAME`, from those of each test point."""
-        size = np.size(self.labels)
-        count = np.bincount(self.index, minlength=size)
+        """`coverage_by_NAME` and `length_by_NAME`, from each test point's, also in a batch."""
+        size, lead = np.size(self.labels), np.shape(length)[:-1]
+        index, bins = np.ravel(self.index), size * math.prod(lead)
+        if lead:
+            if len(index) != np.size(length) or index.min() < 0 or index.max() >= size:
+                raise ValueError(f"groups '{name}' need a label's index for each test point")
+            index = index + np.repeat(np.arange(0, bins, size), np.shape(length)[-1])
+        count, *totals = (
+            np.bincount(index, weights, bins).reshape(*lead, -1)
+            for weights in (None, np.ravel(coverage), np.ravel(length))
+        )
         return {
-            f"{measure}_by_{name}": Curve(self.labels, np.bincount(self.index, values, size), count)
-            for measure, values in (("coverage", coverage), ("length", length))
+            f"{measure}_by_{name}": Curve(self.labels, total, count)
+            for measure, total in zip(("coverage", "length"), totals, strict=True)
         }
 
 
@@ -50,8 +59,8 @@ class Outcomes:
     """The test points' outcomes.
 
     With a `law`, each point's coverage is computed from it instead of counted. Give one only if
-    the test noise is independent of everything the methods see. Each entry of `groups` adds a
-    curve of coverage and one of length.
+    the test noise is independent of everything the methods see; a law that the counted hits
+    refute is an error. Each entry of `groups` adds a curve of coverage and one of length.
     """
 
     y: FloatArray

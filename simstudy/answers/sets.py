@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.answers.base import Answer, Picture
+from simstudy.answers.batches import Index, as_rows, named_batch_tallies, require_batch, restrict
 from simstudy.answers.outcomes import Groups, Law, Outcomes
 from simstudy.answers.tallies import (
     Curve,
     Ragged,
     Tallies,
+    check_pivots,
     interval_lengths,
     named_tallies,
     pivot_tallies,
@@ -34,6 +36,8 @@ ROWS = (
     "the law's lower quantile",
     "the law's upper quantile",
 )
+# The columns of `_sum_points`.
+COUNT, COVERED, INFINITE, WHOLE, HITS, LENGTH, MEDIAN, EMPTY, SCORE, DIFFERENCE = range(10)
 
 
 class Gaps(NamedTuple):
@@ -48,10 +52,26 @@ class Gaps(NamedTuple):
 class PredictionSets(Answer):
     """One closed set per test point: [lower, upper], less any `gaps`.
 
-    Ends may be infinite, and a set with lower > upper is empty. `pivot` takes all the outcomes
-    and returns p-values for as many of the points as it likes. The coverage of each of
-    `other_targets` is reported under its name. Each of the method's own `groups` of test points
-    adds a curve of coverage and one of length.
+    Parameters
+    ----------
+    lower, upper : vector
+        The ends, which may be infinite. A set with lower > upper is empty. One of the two may be
+        a single number.
+    gaps : Gaps, optional
+        Open intervals that are cut out of the sets.
+    pivot : callable, optional
+        Takes all the outcomes and returns p-values for as many of the points as it likes.
+    other_targets : dict, optional
+        Other parts of the truth, whose coverage is reported under these names.
+    groups : dict of Groups, optional
+        The method's own groups of test points. Each adds a curve of coverage and one of length.
+    target, guarantee, extras
+        As for every `Answer`.
+
+    Examples
+    --------
+    >>> PredictionSets([0.0, 2.0], [1.0, 5.0]).contains([1.0, 1.0])
+    array([ True, False])
     """
 
     lower: FloatArray
@@ -66,6 +86,10 @@ class PredictionSets(Answer):
             # A Series would align on its index, and lists would compare as wholes.
             object.__setattr__(self, "lower", np.asarray(self.lower, np.float64))
             object.__setattr__(self, "upper", np.asarray(self.upper, np.float64))
+        if bool(self.lower.ndim) != bool(self.upper.ndim):
+            lower, upper = np.broadcast_arrays(self.lower, self.upper)
+            object.__setattr__(self, "lower", lower.copy())
+            object.__setattr__(self, "upper", upper.copy())
 
     def contains(self, y: ArrayLike) -> BoolArray:
         """Whether each point's set holds its value in `y`."""
@@ -99,7 +123,8 @@ class PredictionSets(Answer):
 
     def probability(self, law: Law) -> FloatArray:
         """The chance that each set holds an outcome drawn from `law`."""
-        total = np.maximum(law.cdf(self.upper) - law.cdf(self.lower), 0)
+        below = law.cdf(_just_below(self.lower, self.upper))
+        total = np.maximum(law.cdf(self.upper) - below, 0)
         if self.gaps is None or len(self.gaps.point) == 0:
             return total
         point, start, end = self.gaps
@@ -111,49 +136,87 @@ class PredictionSets(Answer):
             taken = rank == turn
             starts, ends = np.zeros((2, len(total)))
             starts[point[taken]], ends[point[taken]] = start[taken], end[taken]
-            total -= law.cdf(ends) - law.cdf(starts)
+            total -= np.maximum(law.cdf(_just_below(ends, starts)) - law.cdf(starts), 0)
         return total
 
     def score(self, truth: object, alpha: float) -> tuple[Any, ...]:
-        outcomes = self._outcomes(self.target, truth)
-        coverage, length = self._coverage(outcomes), self.lengths()
-        rows = [self.lower, self.upper, outcomes.y, coverage, length]
-        if outcomes.law is not None:
-            rows += outcomes.law.quantile(alpha / 2), outcomes.law.quantile(1 - alpha / 2)
-        table = np.array(rows, np.float64)
-        *totals, difference, has_nan = _totals(table, alpha)
-        if has_nan:
-            for values, what in zip(table, ROWS, strict=False):
-                refuse_nan(values, what)
-        named = self._named(truth, outcomes, coverage, length)
-        if outcomes.law is not None and len(length):
-            if self.gaps is not None:
-                hull = PredictionSets(self.lower, self.upper)
-                difference += 2 * (hull.lengths(*rows[5:]) - self.lengths(*rows[5:])).sum()
-            named["oracle_difference"] = difference / len(length)
-        pivot = self.pivot(outcomes.y) if self.pivot is not None and len(length) else None
-        return (len(length), *totals), pivot, named
+        if self.lower.ndim > 1:
+            raise ValueError(
+                f"lower and upper must be vectors of one length, not {self.lower.shape}"
+            )
+        return self._score(truth, alpha, ())
+
+    @classmethod
+    def tally(cls, scores: Sequence[Any], alpha: float) -> Tallies:
+        totals, pivots, named = zip(*scores, strict=True)
+        return _tally_totals(np.array(totals)) | named_tallies(named) | pivot_tallies(pivots)
+
+    def _tally_batch(self, truth: object, size: int, alpha: float) -> Tallies:
+        if self.gaps is not None:
+            raise TypeError("prediction sets with gaps cannot be batched")
+        require_batch(self.lower, size, "the limits")
+        totals, pivots, named = self._score(truth, alpha, (size,))
+        tallies = _tally_totals(totals) | named_batch_tallies(named, size)
+        if pivots is not None:
+            tallies["pivot"] = check_pivots(as_rows(pivots, size, "the pivots"))
+        return tallies
+
+    def at(self, index: Index, size: int) -> Self:
+        answer = Answer.at(self, index, size)
+        return replace(answer, pivot=self.pivot and restrict(self.pivot, self.lower.shape, index))
 
     def picture(self, data: object) -> Picture:
         return "steps" if isinstance(data, Stream) else "sets"
 
+    def _score(self, truth: object, alpha: float, lead: tuple[int, ...]) -> tuple[Any, ...]:
+        """Totals, pivots and named measures. `lead` holds the size of a batch."""
+        outcomes = self._outcomes(self.target, truth)
+        law, replications = outcomes.law, math.prod(lead)
+        rows = [self.lower, self.upper, outcomes.y, self._coverage(outcomes), self.lengths()]
+        if law is not None:
+            rows += law.quantile(alpha / 2), law.quantile(1 - alpha / 2)
+        table = np.empty((len(rows), *self.lower.shape))
+        for at, row in enumerate(rows):
+            table[at] = row
+        points = self.lower.size // replications
+        table = table.reshape(len(rows), replications, points)
+        totals, has_nan, has_infinite = _sum_points(table, alpha)
+        if has_nan:
+            for values, what in zip(table, ROWS, strict=False):
+                refuse_nan(values, what)
+        if has_infinite:
+            some = totals[:, INFINITE] > 0
+            totals[some, MEDIAN] = np.median(table[4, some], axis=1)
+        totals = totals.reshape(*lead, -1)
+        named = self._named(truth, outcomes, table, lead)
+        if law is not None and points:
+            if self.gaps is not None:
+                hull = PredictionSets(self.lower, self.upper)
+                totals[DIFFERENCE] += 2 * (hull.lengths(*rows[5:]) - self.lengths(*rows[5:])).sum()
+                totals[HITS] = self.contains(outcomes.y).sum()
+            named["oracle_difference"] = totals[..., DIFFERENCE] / points
+        pivot = self.pivot(outcomes.y) if self.pivot is not None and points else None
+        return totals, pivot, named
+
     def _named(
-        self, truth: object, outcomes: Outcomes, coverage: ArrayLike, length: FloatArray
-    ) -> dict[str, float | Curve]:
-        named: dict[str, float | Curve] = {}
+        self, truth: object, outcomes: Outcomes, table: FloatArray, lead: tuple[int, ...]
+    ) -> dict[str, ArrayLike | Curve]:
+        named: dict[str, ArrayLike | Curve] = {}
+        points = table.shape[2]
         for name, target in (self.other_targets or {}).items():
             other = self._outcomes(target, truth)
             refuse_nan(other.y, f"an outcome of '{name}'")
-            named[name] = float(self._coverage(other).mean()) if len(length) else np.nan
+            coverage = np.reshape(self._coverage(other), (*lead, points))
+            named[name] = coverage.mean(axis=-1) if points else np.nan
         for name, groups in {**(outcomes.groups or {}), **(self.groups or {})}.items():
-            named |= groups.curves(name, coverage, length)
+            named |= groups.curves(name, *table[3:5].reshape(2, *lead, points))
         return named
 
     def _outcomes(self, target: Target | str | None, truth: object) -> Outcomes:
         value = value_of(target, truth)
         outcomes = value if isinstance(value, Outcomes) else Outcomes(np.asarray(value, float))
-        shapes = self.lower.shape, self.upper.shape, np.shape(outcomes.y)
-        if not shapes[0] == shapes[1] == shapes[2] or len(shapes[0]) != 1:
+        shapes = self.lower.shape, self.upper.shape, outcomes.y.shape
+        if not shapes[0] == shapes[1] == shapes[2]:
             raise ValueError(
                 f"lower, upper and the outcomes must be vectors of one length, not {shapes}"
             )
@@ -162,40 +225,74 @@ class PredictionSets(Answer):
     def _coverage(self, outcomes: Outcomes) -> FloatArray | BoolArray:
         return self.contains(outcomes.y) if outcomes.law is None else self.probability(outcomes.law)
 
-    @classmethod
-    def tally(cls, scores: Sequence[Any], alpha: float) -> Tallies:
-        totals, pivots, named = zip(*scores, strict=True)
-        count, covered, infinite, length, empty, interval_score = np.array(totals).T.copy()
-        filled = count > 0
-        points = np.where(filled, count, np.nan)
-        return {
-            "count": count,
-            "covered": covered,
-            "infinite": infinite,
-            "length": Ragged((length / points)[filled], filled.astype(np.intp)),
-            "mean:empty_set_share": empty / points,
-            "mean:interval_score": interval_score / points,
-            **named_tallies(named),
-            **pivot_tallies(pivots),
-        }
+
+def _tally_totals(totals: FloatArray) -> Tallies:
+    columns = totals.T.copy()
+    filled = columns[COUNT] > 0
+    points = np.where(filled, columns[COUNT], np.nan)
+    optional = {"hits": columns[HITS], "median_length": columns[MEDIAN]}
+    return {
+        "count": columns[COUNT],
+        "covered": columns[COVERED],
+        "infinite": columns[INFINITE],
+        "whole": columns[WHOLE],
+        **{name: column for name, column in optional.items() if not np.isnan(column).all()},
+        "length": Ragged((columns[LENGTH] / points)[filled], filled.astype(np.intp)),
+        "mean:empty_set_share": columns[EMPTY] / points,
+        "mean:interval_score": columns[SCORE] / points,
+    }
+
+
+def _just_below(ends: FloatArray, others: FloatArray) -> FloatArray:
+    """Points at which a distribution function leaves out any atom at `ends`."""
+    moved = _step_down(
+        np.ravel(ends).astype(np.float64), np.ravel(others).astype(np.float64, copy=False)
+    )
+    return moved.reshape(np.shape(ends))
 
 
 @compiled
-def _totals(table: FloatArray, alpha: float) -> tuple[float, ...]:
-    """Sums over the test points, which are the columns of `table`, and whether any value is NaN."""
-    covered = infinite = length = empty = interval_score = difference = has_nan = 0.0
-    for i in range(table.shape[1]):
-        for row in range(len(table)):
-            has_nan += math.isnan(table[row, i])
-        lower, upper, y, size = table[0, i], table[1, i], table[2, i], table[4, i]
-        covered += table[3, i]
-        infinite += size == math.inf
-        length += size
-        empty += lower > upper
-        # The interval score is that of the hull; an empty set pays for both of its ends.
-        miss = (lower - y if y < lower else 0.0) + (y - upper if y > upper else 0.0)
-        interval_score += (upper - lower if upper > lower else 0.0) + 2 / alpha * miss
-        if len(table) > 5:
-            low, high = table[5, i], table[6, i]
-            difference += size + (high - low) - 2 * max(min(upper, high) - max(lower, low), 0.0)
-    return covered, infinite, length, empty, interval_score, difference, has_nan
+def _step_down(ends: FloatArray, others: FloatArray) -> FloatArray:
+    """In place. The next double would not do: a law that subtracts its location rounds it back."""
+    for i in range(len(ends)):
+        span = abs(others[i] - ends[i])
+        if math.isfinite(ends[i]):
+            ends[i] -= 1e-15 * abs(ends[i]) + 1e-13 * (span if 0 < span < math.inf else 1.0)
+    return ends
+
+
+@compiled
+def _sum_points(table: FloatArray, alpha: float) -> tuple[FloatArray, bool, bool]:
+    """Each replication's sums over its test points, and whether any value is NaN or unbounded.
+
+    The axes of `table` are ROWS, the replication and the test point.
+    """
+    rows, replications, points = table.shape
+    totals, has_law = np.zeros((replications, DIFFERENCE + 1)), rows > 5
+    has_nan = has_infinite = False
+    for at in range(replications):
+        covered = infinite = whole = hits = length = empty = score = difference = 0.0
+        for i in range(points):
+            for row in range(rows):
+                has_nan |= math.isnan(table[row, at, i])
+            lower, upper, y = table[0, at, i], table[1, at, i], table[2, at, i]
+            chance, size = table[3, at, i], table[4, at, i]
+            covered += chance
+            if size == math.inf:
+                has_infinite = True
+                infinite += 1
+                whole += (lower == -math.inf and upper == math.inf) or (has_law and chance == 1)
+            hits += (lower <= y) & (y <= upper)
+            length += size
+            empty += lower > upper
+            # The interval score is that of the hull; an empty set pays for both of its ends.
+            miss = (lower - y if y < lower else 0.0) + (y - upper if y > upper else 0.0)
+            score += (upper - lower if upper > lower else 0.0) + 2 / alpha * miss
+            if has_law:
+                low, high = table[5, at, i], table[6, at, i]
+                difference += size + (high - low) - 2 * max(min(upper, high) - max(lower, low), 0.0)
+        own = totals[at]
+        own[COUNT], own[COVERED], own[INFINITE], own[WHOLE] = points, covered, infinite, whole
+        own[HITS], own[LENGTH], own[MEDIAN] = hits if has_law else math.nan, length, math.nan
+        own[EMPTY], own[SCORE], own[DIFFERENCE] = empty, score, difference
+    return totals, has_nan, has_infinite

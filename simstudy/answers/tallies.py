@@ -2,11 +2,15 @@
 
 The store and the summary know these names and nothing about the answers behind them.
 
-    count, covered, infinite    intervals given, covered (may be fractional) and unbounded
+    truth, estimate, se, df,    lists: one value per parameter. Without limits, `se` and `df` give
+    lower, upper, parameter     them. Coverage and length are derived, unless `count` is stored
+    count, covered, infinite    sets given, covered (may be fractional) and unbounded
+    whole                       sets that exclude nothing
+    hits                        sets that held their outcome, where `covered` comes from a law
     length                      list: the lengths to pool
+    median_length               stands for an infinite mean length in the quantiles
     pivot                       list: pivots at the truth
-    lower, upper, truth,
-    estimate, se                lists: one value per parameter interval
+    p_value, null, rejected     one test; without `rejected`, it rejects at p <= alpha
     mean:NAME                   a number to average over replications; NaN means undefined
     curve:NAME:x, :total,
     :count                      lists: the curve at x is the sum of totals over the sum of counts
@@ -44,8 +48,10 @@ class Ragged:
 
     def sums(self, values: ArrayLike) -> FloatArray:
         """Each replication's sum of `values`, which are laid out like this list's own."""
-        totals = np.zeros(len(self.sizes))
         filled = self.sizes > 0
+        if np.size(values) == len(filled) and filled.all():
+            return np.asarray(values, np.float64)
+        totals = np.zeros(len(self.sizes))
         starts = (np.cumsum(self.sizes) - self.sizes)[filled]
         totals[filled] = np.add.reduceat(values, starts, dtype=np.float64)
         return totals
@@ -62,7 +68,7 @@ def _vector(item: Any, dtype: Any) -> NDArray[Any]:
     return np.empty(0) if item is None else np.ravel(np.asarray(item, dtype))
 
 
-# The summary's and the per-replication table's own names, and that of every Monte Carlo error.
+# Names that no extra may take. An extra with any other name of the summary's keeps that name.
 SUMMARY_COLUMN = re.compile(
     r"scenario|method|alpha|replications?|failed|empty|error|count|covered|bias|mse"
     r"|coverage(_low|_high)?|length(_median|_mean|_q\d\d)?|infinite(_share)?|pivot_distance"
@@ -86,22 +92,38 @@ def named_tallies(rows: Sequence[Any]) -> Tallies:
     """Columns from one mapping (or None) per replication of names to numbers and curves."""
     tallies: Tallies = {}
     for name in dict.fromkeys(name for row in rows if row for name in row):
-        if SUMMARY_COLUMN.fullmatch(name):
-            raise ValueError(f"'{name}' is a name that the summary uses; give the measure another")
         values = [row.get(name) if row else None for row in rows]
         if not any(isinstance(value, Curve) for value in values):
-            tallies[f"mean:{name}"] = np.array(values, np.float64)
+            tallies |= measure_tallies(name, np.array(values, np.float64))
             continue
         x = Ragged.of([curve and curve.x for curve in values], dtype=None)
         total = Ragged.of([curve and curve.total for curve in values])
         count = Ragged.of([curve and _counts(curve) for curve in values])
-        if not (np.array_equal(x.sizes, total.sizes) and np.array_equal(x.sizes, count.sizes)):
-            raise ValueError(f"curve '{name}' needs one total and one count for each x")
-        if x.values.dtype.kind in "iub":
-            x = Ragged(x.values.astype(np.float64), x.sizes)
-        prefix = f"curve:{name}"
-        tallies |= {f"{prefix}:x": x, f"{prefix}:total": total, f"{prefix}:count": count}
+        tallies |= measure_tallies(name, (x, total, count))
     return tallies
+
+
+def measure_tallies(name: str, values: FloatArray | tuple[Ragged, Ragged, Ragged]) -> Tallies:
+    """The columns of one named number, or of a curve's x, totals and counts."""
+    if SUMMARY_COLUMN.fullmatch(name):
+        raise ValueError(f"'{name}' is a name that the summary uses; give the measure another")
+    if not isinstance(values, tuple):
+        return {f"mean:{name}": values}
+    if not all(np.array_equal(values[0].sizes, part.sizes) for part in values):
+        raise ValueError(f"curve '{name}' needs one total and one count for each x")
+    return {
+        f"curve:{name}:{role}": Ragged(part.values.astype(np.float64), part.sizes)
+        if part.values.dtype.kind in "iub"
+        else part
+        for role, part in zip(("x", "total", "count"), values, strict=True)
+    }
+
+
+def join_tallies(own: Tallies, added: Tallies) -> Tallies:
+    """An answer's own columns and those of its extras, which may not replace them."""
+    for name in own.keys() & added.keys():
+        raise ValueError(f"'{name.split(':')[1]}' is already a measure of this answer")
+    return own | added
 
 
 def _counts(curve: Curve) -> ArrayLike:
@@ -118,10 +140,13 @@ def pivot_tallies(pivots: Sequence[Any]) -> Tallies:
     """The `pivot` column, if any replication has pivots."""
     if all(pivot is None for pivot in pivots):
         return {}
-    column = Ragged.of(pivots)
-    if not ((column.values >= 0) & (column.values <= 1)).all():
+    return {"pivot": check_pivots(Ragged.of(pivots))}
+
+
+def check_pivots(pivots: Ragged) -> Ragged:
+    if not ((pivots.values >= 0) & (pivots.values <= 1)).all():
         raise ValueError("a pivot is NaN or outside [0, 1]")
-    return {"pivot": column}
+    return pivots
 
 
 def interval_lengths(lower: FloatArray, upper: FloatArray) -> FloatArray:

@@ -2,6 +2,7 @@
 
 import argparse
 import traceback
+from bisect import bisect_left
 from collections import Counter
 from typing import Any
 
@@ -24,7 +25,7 @@ def check(arguments: argparse.Namespace) -> int:
     verdicts = results.summary[["verdict", "pivot_verdict"]].to_numpy().ravel()
     counts = Counter(verdict for verdict in verdicts if isinstance(verdict, str))
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
-    failed = results.summary["failed"].sum()
+    failed = results.failures["count"].sum()
     print(*findings, sep="\n", end="\n" * bool(findings))
     outcome = "Check failed" if findings else "Check passed, with any violation expected"
     print(f"{outcome}: {tally or 'no verdicts'}" + (f"; {failed} failures" if failed else ""))
@@ -51,12 +52,12 @@ def replay(arguments: argparse.Namespace) -> int:
     elif len(rows) == 1:
         row, replication = rows[0], replication or 0
     else:
-        stored = results.manifest.rows
+        stored = results.stored_rows
         choices = "; ".join(
             f"row={at} is {describe(results.manifest, stored[at])}" for at in rows[:6]
         )
         raise StudyError(f"{len(rows)} rows of the summary match, so choose one: {choices}")
-    print(f"{describe(results.manifest, results.manifest.rows[row])}, replication {replication}")
+    print(f"{describe(results.manifest, results.stored_rows[row])}, replication {replication}")
     try:
         again = results.replay(row, replication, arguments.config_dir)
     except StudyError:
@@ -75,7 +76,7 @@ def replay(arguments: argparse.Namespace) -> int:
 def _matching_rows(results: Results, where: dict[str, Any]) -> list[int]:
     described = [
         settings_of(row) | {"method": row.method, "row": at}
-        for at, row in enumerate(results.manifest.rows)
+        for at, row in enumerate(results.stored_rows)
     ]
     for key, value in where.items():
         values = [own[key] for own in described if key in own]
@@ -86,4 +87,5 @@ def _matching_rows(results: Results, where: dict[str, Any]) -> list[int]:
     rows = [at for at, own in enumerate(described) if matches(own, where)]
     if not rows:
         raise StudyError("no row of the summary has all of these values")
-    return rows
+    # The rows of one answer's parameters replay alike, and its failures are listed in the first.
+    return list(dict.fromkeys(bisect_left(results.origins, results.origins[at]) for at in rows))

@@ -186,7 +186,8 @@ class _Planner:
         claims: list[Expectation | Published] = [*options.expect, *options.published]
         if "methods" not in request.given:
             require_known("method", *(claim.method for claim in claims), among=request.methods)
-        wheres = [*options.exclude, *(claim.where for claim in claims)]
+        # A claim may also pick a named parameter, which only the answers will tell.
+        wheres = [*options.exclude, *(claim.where.keys() - {"parameter"} for claim in claims)]
         selecting = [key for where in wheres for key in where]
         selecting = [key for key in selecting if not is_replaced(key, request.given)]
         for key in [*request.given, *strict, *selecting]:

@@ -31,7 +31,9 @@ def value_of(target: Target | str | None, truth: Any) -> Any:
     if target is None:
         return truth
     name, arguments = (target, ()) if isinstance(target, str) else target
-    found = truth.get(name) if isinstance(truth, dict) else getattr(truth, name, None)
+    # A key comes first, since a Series has methods called `mean` and `var`.
+    is_key = isinstance(truth, dict) or (hasattr(truth, "keys") and name in truth)
+    found = truth.get(name) if is_key else getattr(truth, name, None)
     if found is None:
         raise LookupError(f"the truth has no '{name}'; its targets are {targets_of(truth)}")
     if not callable(found):

@@ -6,12 +6,28 @@ from typing import Literal, NamedTuple
 class Guarantee(NamedTuple):
     """Bounds on one measure of the summary, which must be a share between 0 and 1.
 
-    `measure` is `coverage` (pooled), `simultaneous_coverage`, `fdr`, or another share that the
-    answer's tallies hold. Leave `upper` at 1 when scores can tie. An approximate guarantee
-    (`exact=False`) is audited with a margin of alpha / 10. With `every_replication` the bounds
-    hold on each replication and not only on average. `pivots` is the promised law of the pivots
-    at the truth: `conservative` means P(pivot <= t) <= t, and `none` promises nothing.
-    `beta` holds the two shapes of the Beta law of a replication's coverage, where that is known.
+    Parameters
+    ----------
+    lower, upper : float
+        The bounds. Leave `upper` at 1 when scores can tie, and `lower` at 0 for an error rate.
+    exact : bool
+        An approximate guarantee is audited with a margin of alpha / 10.
+    measure : str
+        `coverage`, `simultaneous_coverage`, `rejection_rate`, `fdr`, or another share that the
+        answer's tallies hold. Coverage is that of each named parameter, and else pooled.
+    every_replication : bool
+        The bounds hold on each replication, and not only on average.
+    pivots : {"uniform", "conservative", "none"}
+        The law of the pivots at the truth. `conservative` means P(pivot <= t) <= t.
+    beta : pair of float, optional
+        The shapes of the Beta law of a replication's coverage, where that is known.
+    mean_length : bool
+        False says that the length has no finite expectation, so that no mean is reported.
+
+    Examples
+    --------
+    >>> at_least = Guarantee(0.95)
+    >>> exact_size = Guarantee(upper=0.05, measure="rejection_rate", pivots="conservative")
     """
 
     lower: float = 0.0
@@ -21,3 +37,4 @@ class Guarantee(NamedTuple):
     every_replication: bool = False
     pivots: Literal["uniform", "conservative", "none"] = "uniform"
     beta: tuple[float, float] | None = None
+    mean_length: bool = True

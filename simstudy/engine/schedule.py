@@ -133,7 +133,7 @@ class Schedule:
             progress.skipped = "error" in errors.column_names and errors["error"].null_count == 0
             return progress.skipped
         if precision and goal >= FIRST_CHECKPOINT:
-            return coverage_precision(self.store, key, goal) <= precision
+            return coverage_precision(self.store, key, goal, progress.arm.alpha) <= precision
         return False
 
 

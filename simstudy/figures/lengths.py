@@ -46,11 +46,10 @@ def relative_length(
     require_known("method", reference, among=results.methods)
     view.keep(view.rows["method"] != reference, f"method to compare with '{reference}'")
     view.arrange()
-    source, stored = view.first_replications(), results.manifest.rows
-    bases = {row.cell: at for at, row in enumerate(stored) if row.method == reference}
+    source, bases = view.first_replications(), results.partners(reference)
 
     def ratio(row: int) -> pd.DataFrame:
-        own, other = (_mean_lengths(source, at) for at in (row, bases[stored[row].cell]))
+        own, other = (_mean_lengths(source, at) for at in (row, bases[row]))
         own, other = own.align(other, join="inner")
         if own.empty:
             return pd.DataFrame({"value": [np.nan]})
@@ -76,7 +75,7 @@ def length_over_naive(results: Analysis, ax: Panels = None, **layout: object) ->
     def spread(row: int) -> pd.DataFrame:
         found = source.intervals(row).reindex(columns=["lower", "upper", "se"]).dropna()
         found = found[found["se"] > 0]
-        naive = -2 * ndtri(results.manifest.rows[row].alpha / 2) * found["se"].to_numpy()
+        naive = -2 * ndtri(results.stored_rows[row].alpha / 2) * found["se"].to_numpy()
         ratios = interval_lengths(found["lower"].to_numpy(), found["upper"].to_numpy()) / naive
         levels = [LENGTH_QUANTILES[name] for name in COLUMNS]
         return pd.DataFrame([quantiles(ratios, levels)], columns=list(COLUMNS.values()))

@@ -73,7 +73,7 @@ def distribution(
     require_known("measure", measure, among=names)
     pooled = np.concatenate([sample[measure] for sample in samples.values()])
     scale = Scale.fit(pooled, log=False, limits=view.layout.limits)
-    stated = {row: results.measures(row).guarantee for row in samples if measure == "coverage"}
+    stated = {row: results.guarantee(row) for row in samples if measure == "coverage"}
     laws = {row: guarantee.beta for row, guarantee in stated.items() if guarantee}
     data = view.gather(lambda row: _histogram(samples.get(row), measure, scale, laws.get(row)))
     level = nominal(measure, view.rows["alpha"].loc[data.index])

@@ -1,6 +1,5 @@
 """Which rows of the summary a figure shows, and in which panel, colour and place."""
 
-import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -45,7 +44,7 @@ class View:
                 f"pass the results of simstudy.run or simstudy.load, not a {type(results).__name__}"
             )
         layout = read_layout(options)
-        stored = results.manifest.rows
+        stored = results.stored_rows
         placed = {
             "x": layout.x and key_column(results, layout.x),
             "colour": key_column(results, layout.colour),
@@ -100,7 +99,7 @@ class View:
         colour = self.layout.colour
         self.panels = list(self.layout.panels or [])
         shown = [key for key in (self.x, y, colour) if key]
-        for key in [*self.varying(), "method"]:
+        for key in [*self.varying(), *self.rows.filter([f"{SWEPT}parameter"]), "method"]:
             # A derived key, such as p = n / 2, can stand for the key that it follows.
             if _is_hidden(self.rows, key, [*shown, *self.panels]):
                 self.panels.append(key)
@@ -163,17 +162,10 @@ class View:
 
     def first_replications(self, most: int = MOST_REPLICATIONS) -> Analysis:
         """The results cut short, so that a figure's memory does not grow with the run."""
-        manifest = self.results.manifest
         if self.rows["replications"].max() <= most:
             return self.results
         self.notes.append(f"From the first {most:,} replications.")
-        rows = [
-            row.model_copy(update={"replications": min(row.replications, most)})
-            for row in manifest.rows
-        ]
-        shortened = copy.copy(self.results)
-        shortened.manifest = manifest.model_copy(update={"rows": rows})
-        return shortened
+        return self.results.first(most)
 
     def _axes(self) -> list[str]:
         return [key_column(self.results, key) for key in self.results.manifest.axes]

@@ -107,4 +107,6 @@ def _tables(view: View) -> dict[str, list[Column]]:
 def _incidents(results: Analysis, table: pd.DataFrame) -> list[dict[Hashable, object]]:
     manifest = results.manifest
     commonest = table.sort_values("count", ascending=False, kind="stable").to_dict("records")
-    return [each | {"where": describe(manifest, manifest.rows[each["row"]])} for each in commonest]
+    return [
+        each | {"where": describe(manifest, results.stored_rows[each["row"]])} for each in commonest
+    ]

@@ -13,7 +13,7 @@ MOST_LINES = 10
 
 def problem_lines(results: Analysis) -> list[str]:
     """Each kind of failure and of warning once, however many cells and workers met it."""
-    rows, lines = results.manifest.rows, []
+    rows, lines = results.stored_rows, []
     for (method, _), alike in _group_alike(results.failures):
         first = alike.iloc[0]
         skipped = [at for at in alike["row"] if rows[at].skipped]

@@ -49,7 +49,7 @@ def compare_published(results: Analysis) -> list[Comparison]:
     manifest, words = results.manifest, Words(results.manifest)
     found = []
     for published in manifest.published:
-        for at, row in enumerate(manifest.rows):
+        for at, row in enumerate(results.stored_rows):
             if row.method != published.method or not matches(settings_of(row), published.where):
                 continue
             record = results.summary.loc[at]

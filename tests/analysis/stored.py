@@ -1,5 +1,8 @@
 """Results straight from answers, without the cost of starting workers."""
 
+import itertools
+import json
+
 import numpy as np
 from scipy.stats import binom
 
@@ -10,26 +13,54 @@ from simstudy.store.manifest import Manifest, StoredRow
 from simstudy.store.replications import ReplicationStore
 
 
-def results_of(alpha=0.1, **methods):
-    """One cell, from each method's list of answers and truths."""
-    files, rows = Memory(), []
-    for at, (method, answers_and_truths) in enumerate(methods.items()):
-        recorder, arm = Recorder(alpha), f"{at:016x}"
-        for replication, (answer, truth) in enumerate(answers_and_truths):
+def tally_each(answers_and_truths, alpha):
+    """Blocks as the runner makes them. An answer of None is a failure."""
+    recorder = Recorder(alpha)
+    for replication, (answer, truth) in enumerate(answers_and_truths):
+        try:
             score = answer.score(truth, alpha)
+        except Exception as error:
+            recorder.fail(replication, error)
+        else:
             record = replication, type(answer), score, answer.guarantee, answer.extras, {}
             recorder.pending.append(record)
-        count = len(recorder.pending)
-        ReplicationStore(files).write(arm, range(count), recorder.finished())
-        labels = {"cell": 0, "scenario": "given", "values": {}, "method": method, "alpha": alpha}
-        keys = {"scenario_config": {}, "design": arm, "arm": arm, "replications": count}
-        rows.append(StoredRow.model_construct(**labels, **keys))
-    return Analysis(files, Manifest.model_construct(rows=rows, expect=[], axes=[]), None)
+    return recorder.finished()
 
 
-def row_of(answers_and_truths, alpha=0.1):
+def tally_whole(answer, truth, size, alpha):
+    """One block, from an answer whose values lead with the replication."""
+    stated = (answer.guarantee or answer.default_guarantee(alpha))._asdict()
+    block = {"replication": np.arange(size), "guarantee": np.full(size, json.dumps(stated), object)}
+    return [block | answer.tally_batch(truth, size, alpha)]
+
+
+def study_of(cells, alpha=0.1, expect=()):
+    """From (swept values, {method: answers}) for each cell.
+
+    Answers are a list of (answer, truth), or one batched (answer, truth, size).
+    """
+    files, rows, arms = Memory(), [], (f"{at:016x}" for at in itertools.count())
+    for cell, (values, methods) in enumerate(cells):
+        for (method, given), arm in zip(methods.items(), arms, strict=False):
+            is_batch = isinstance(given, tuple)
+            blocks = tally_whole(*given, alpha) if is_batch else tally_each(given, alpha)
+            count = sum(len(block["replication"]) for block in blocks)
+            ReplicationStore(files).write(arm, range(count), blocks)
+            labels = {"cell": cell, "scenario": "given", "values": values, "method": method}
+            keys = {"scenario_config": {}, "design": arm, "arm": arm, "replications": count}
+            rows.append(StoredRow.model_construct(**labels, **keys, alpha=alpha))
+    manifest = Manifest.model_construct(rows=rows, expect=expect, axes=list(cells[0][0]))
+    return Analysis(files, manifest, None)
+
+
+def results_of(alpha=0.1, **methods):
+    """One cell."""
+    return study_of([({}, methods)], alpha)
+
+
+def row_of(answers, alpha=0.1):
     """The one row of the summary."""
-    (row,) = results_of(alpha, method=answers_and_truths).summary.to_dict("records")
+    (row,) = results_of(alpha, method=answers).summary.to_dict("records")
     return row
 
 

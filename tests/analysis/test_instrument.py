@@ -6,7 +6,7 @@ from analysis.stored import binomial_bound
 from scipy.special import ndtr, ndtri
 
 from simstudy import Draw, Guarantee, Intervals, PredictionSets
-from simstudy.analysis.curves import PIVOT_GRID, add_pivots, pivot_band
+from simstudy.analysis.curves import PIVOT_GRID, PivotSums, pivot_band
 from simstudy.analysis.ratio import Ratio
 from simstudy.answers.tallies import Ragged
 from simstudy.testing import assert_coverage, assert_uniform
@@ -51,7 +51,7 @@ def test_the_95_percent_interval_holds_its_level_without_being_idle(design, corr
 def test_false_alarms_stay_at_the_stated_rate(design, correlation, replications):
     rng, alarms, trials = np.random.default_rng(2), 0, 3000
     for _ in range(trials):
-        low, high = design(rng, replications, correlation).safe_interval(0.005 / 2)
+        low, high = design(rng, replications, correlation).interval(0.005 / 2)
         alarms += not low <= 0.9 <= high
     assert alarms <= binomial_bound(0.005, trials)
 
@@ -62,7 +62,7 @@ def test_false_alarms_stay_at_the_stated_rate(design, correlation, replications)
 def test_false_alarms_at_one_in_a_thousand(design, correlation, replications):
     rng, trials = np.random.default_rng(3), 40_000
     limits = np.array(
-        [design(rng, replications, correlation).safe_interval(0.0005) for _ in range(trials)]
+        [design(rng, replications, correlation).interval(0.0005) for _ in range(trials)]
     )
     assert ((limits[:, 0] > 0.9) | (limits[:, 1] < 0.9)).sum() <= binomial_bound(0.001, trials)
 
@@ -71,9 +71,9 @@ def test_false_alarms_at_one_in_a_thousand(design, correlation, replications):
 def test_the_pivot_band_holds_its_level(correlation):
     rng, escapes, trials = np.random.default_rng(4), 0, 500
     for _ in range(trials):
-        ecdf = Ratio()
-        add_pivots(ecdf, dependent_pivots(rng, 200, correlation))
-        low, high = pivot_band(ecdf)
+        sums = PivotSums(1)
+        sums.add(np.zeros(200, int), dependent_pivots(rng, 200, correlation))
+        low, high = pivot_band(sums.finish())
         escapes += ((low > PIVOT_GRID) | (high < PIVOT_GRID)).any()
     assert escapes <= binomial_bound(0.05, trials)
 

@@ -8,9 +8,8 @@ from analysis.stored import results_of, row_of
 import simstudy
 from simstudy import Curve, Draw, Estimates, Guarantee, Intervals, PValues
 from simstudy.analysis.quantiles import median_interval, quantiles
-from simstudy.analysis.ratio import Ratio
+from simstudy.analysis.ratio import Grouping, Ratio, RatioSums
 from simstudy.analysis.rounding import with_error
-from simstudy.answers.tallies import SUMMARY_COLUMN
 
 INF = np.inf
 
@@ -61,7 +60,6 @@ def test_single_intervals_get_the_clopper_pearson_interval(hits):
     share = Ratio.of((np.arange(40) < hits).astype(float), np.ones(40))
     exact = scipy.stats.binomtest(hits, 40).proportion_ci()
     assert share.interval() == pytest.approx(exact)
-    assert share.safe_interval(0.025) == pytest.approx(exact)
     assert share.share_se == pytest.approx(np.sqrt(hits * (40 - hits) / 40**3))
 
 
@@ -74,10 +72,10 @@ def test_copies_within_a_replication_add_no_precision():
 
 def test_blocks_and_a_large_offset_do_not_change_a_ratio():
     rng = np.random.default_rng(0)
-    values, mean = 1e8 + rng.normal(size=1000), Ratio()
+    values, sums = 1e8 + rng.normal(size=1000), RatioSums()
     for block in np.split(values, 10):
-        mean.add_values(block)
-    assert mean.se == pytest.approx(scipy.stats.sem(values), rel=1e-7)
+        sums.add(Grouping(np.zeros(100, int)), block)
+    assert sums.finish(1).se == pytest.approx(scipy.stats.sem(values), rel=1e-7)
 
 
 def test_quantiles_keep_infinities():
@@ -97,7 +95,7 @@ def test_the_medians_interval_is_the_sign_tests():
         (9000, 10_000, None, "consistent"),
         (90, 100, None, "inconclusive"),
         (88_500, 100_000, None, "violated"),
-        (8850, 10_000, None, "consistent"),
+        (8850, 10_000, None, "below"),
         (8850, 10_000, Guarantee(0.9), "violated"),
         (9500, 10_000, Guarantee(0.9), "consistent"),
         (9500, 10_000, Guarantee(0.9, 0.91), "violated"),
@@ -204,12 +202,3 @@ def test_a_one_sided_interval_may_give_its_infinite_end_once():
     answers = [Intervals(-INF, [1.0, -1.0]), Intervals([-1.0, 1.0], INF)]
     values = row_of([(answer, 0.0) for answer in answers])
     assert (values["coverage"], values["intervals_per_replication"]) == (0.5, 2)
-
-
-def test_no_measure_can_take_the_name_of_a_column():
-    results = simstudy.run(
-        lambda rng: Draw(rng.normal(), 0.0), lambda x: Estimates(x, 1.0), workers=1
-    )
-    columns = {*results.summary, *results.replications(0)}
-    free = {name for name in columns if not SUMMARY_COLUMN.fullmatch(name)}
-    assert free == {"fcr", "simultaneous_coverage", "power"}
