@@ -8,11 +8,13 @@ comment with a file name is saved under that name, any other `python` block is r
 import re
 import runpy
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib
+import matplotlib.pyplot as plt
 import pytest
+from in_process import run_command, working_in
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,9 +26,14 @@ def blocks_of(page):
     return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
-def run_python(*arguments, folder):
-    done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def run_script(text, folder):
+    (folder / "page.py").write_text(text, encoding="utf-8")
+    with working_in(folder), matplotlib.rc_context():
+        sys.path.insert(0, str(folder))
+        try:
+            runpy.run_path(str(folder / "page.py"), run_name="__main__")
+        finally:
+            plt.close("all")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p)], ids=lambda page: page.name)
@@ -43,9 +50,10 @@ def test_examples_run(page, tmp_path):
                 if program == "cd":
                     folder = folder / words[0]
                 elif program == "simstudy":
-                    run_python("-P", "-m", "simstudy", *words, folder=folder)
+                    done = run_command(*words, folder=folder)
+                    assert done.returncode == 0, done.stdout + done.stderr
     # A page's Python blocks are one script, as they would be cells of one notebook.
-    run_python("-c", "\n".join(script), folder=folder)
+    run_script("\n".join(script), folder)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -26,6 +26,7 @@ Reply = tuple[T, tuple[Exception, str] | None]
 # These come from outside, so the replication is blamed only if it happens there again.
 OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")
 POLL_SECONDS = 0.05
+GIGABYTE = 2**30
 # Importing and compiling count towards the timeout only past this, in case they never end.
 SETUP_SECONDS = 300.0
 
@@ -74,7 +75,7 @@ class Guard:
 
     def __init__(self, timeout: float | None, memory_gb: float, said: dict[str, object]) -> None:
         self.timeout, self.memory_gb, self._said = timeout, memory_gb, said
-        self._start, self._memory_bytes = Start.here(), int(memory_gb * 2**30)
+        self._start, self._memory_bytes = Start.here(), int(memory_gb * GIGABYTE)
         self._lock = threading.Lock()
         self._is_busy = self._is_closed = False
         self._worker = take_worker(self._start, self._memory_bytes)

@@ -87,14 +87,25 @@ def test_code_that_was_imported_before_an_edit_is_not_cached_as_the_new(sources)
     assert import_outer(sources)(1.0) == 902
 
 
-@pytest.mark.parametrize(
-    ("call", "code"), [("fcntl.flock", errno.ENOLCK), ("os.replace", errno.ENOSPC)]
-)
-def test_code_is_compiled_on_a_drive_without_locks_or_space(sources, monkeypatch, call, code):
+def test_code_is_compiled_on_a_full_drive(sources, monkeypatch):
     def refuse(*arguments):
-        raise OSError(code, "refused")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
-    pytest.importorskip(call.partition(".")[0])
     outer = import_outer(sources)
-    monkeypatch.setattr(call, refuse)
+    monkeypatch.setattr("os.replace", refuse)
     assert outer(1.0) == 1102
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no flock")
+def test_a_worker_compiles_on_a_drive_without_locks(project):
+    unlocked = """
+import errno
+from unittest import mock
+
+def unlocked(data, alpha):
+    with mock.patch("fcntl.flock", side_effect=OSError(errno.ENOLCK, "No locks available")):
+        return halved(data, alpha)
+"""
+    project.add_method("unlocked", KERNEL + unlocked)
+    project.run("methods=[unlocked]", "replications=1", "workers=1", "output=a")
+    assert project.summary("a")["failed"].item() == 0

@@ -106,7 +106,8 @@ def test_a_full_disk_leaves_the_store_readable(project):
     assert project.summary_text("a") == project.summary_text("b")
 
 
-def test_a_replication_too_large_for_memory_is_refused(project):
+def test_a_replication_too_large_for_memory_is_refused(project, monkeypatch):
+    monkeypatch.setattr("simstudy.engine.guard.GIGABYTE", 2**28)
     words = "scenario=linear_prediction", "methods=[split]", "scenario.n=1e8", "memory_gb=1"
     assert "more memory than memory_gb" in project.run(*words, status=2).stderr
     assert not (project.folder / "results").exists()

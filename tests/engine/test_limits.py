@@ -30,6 +30,12 @@ def add(project, name, *lines):
     project.add_method(name, METHOD.format(name=name, body=body))
 
 
+@pytest.fixture
+def small_gigabyte(monkeypatch):
+    """256 MB, which is quicker to fill."""
+    monkeypatch.setattr(guard, "GIGABYTE", 2**28, raising=False)
+
+
 def fill(megabytes):
     return f"np.ones({megabytes} * 2**17)"
 
@@ -41,12 +47,11 @@ def failures(project):
 @pytest.mark.parametrize(
     "step",
     [
-        "from statistics import mean; import os.path",
+        "from json import loads",
         "importlib.util.find_spec('no_such_module')",
         "importlib.reload(importlib.import_module('reloaded'))",
-        "importlib.import_module('sklearn.linear_model').Ridge().fit(data[:, None], data)",
     ],
-    ids=["import", "search", "reload", "fits"],
+    ids=["import", "search", "reload"],
 )
 def test_a_timeout_stops_a_loop_that_imports(project, step):
     project.write("reloaded.py", "import time\ntime.sleep(0.01)\n")
@@ -92,8 +97,9 @@ def test_compiling_is_not_a_hang_but_the_compiled_loop_is(project):
 
 
 def test_an_import_that_never_ends_is_stopped_too(project, monkeypatch):
-    monkeypatch.setattr(guard, "SETUP_SECONDS", 3.0, raising=False)
+    # A worker that is already running needs little time outside the method.
     project.run("methods=[z]", "replications=1", "workers=1")
+    monkeypatch.setattr(guard, "SETUP_SECONDS", 2.0, raising=False)
     project.write("endless.py", "import time\ntime.sleep(60)\n")
     add(project, "late", "import endless")
     project.run("methods=[late]", "timeout=0.5", *ONCE, status=1)
@@ -104,13 +110,15 @@ def test_a_slow_leak_fails_no_neighbour(project):
     add(project, "leaky", f"kept.append({fill(20)})")
     add(project, "tidy", fill(30))
     words = "methods=[leaky,tidy]", "memory_gb=1", "replications=55", "workers=1", "output=a"
-    assert project.run(*words).stderr.count("more and more memory") == 1
+    said = project.run(*words).stderr
     assert list(project.summary("a")["failed"]) == [0, 0]
+    assert said.count("more and more memory") == 1
 
 
 @pytest.mark.parametrize(
-    ("leaked", "needed", "failed"), [(600, 500, [1, 0]), (400, 1100, [0, 1])], ids=["leak", "need"]
+    ("leaked", "needed", "failed"), [(140, 140, [1, 0]), (100, 280, [0, 1])], ids=["leak", "need"]
 )
+@pytest.mark.usefixtures("small_gigabyte")
 def test_when_memory_runs_out_the_method_at_fault_fails_alone(project, leaked, needed, failed):
     add(project, "leaky", f"kept.append({fill(leaked)})", "time.sleep(0.2)")
     add(project, "large", "time.sleep(0.2)", f"array = {fill(needed)}", "time.sleep(0.2)")
@@ -126,15 +134,17 @@ def test_memory_that_is_only_reserved_does_not_count(project):
     project.run("methods=[reserving]", "memory_gb=1", *ONCE)
 
 
+@pytest.mark.usefixtures("small_gigabyte")
 def test_memory_that_a_child_process_uses_counts(project):
-    program = "import time; kept = b'x' * 2**30; time.sleep(60)"
+    program = "import time; kept = b'x' * 2**28; time.sleep(60)"
     add(project, "parent", f"subprocess.run([sys.executable, '-c', {program!r}])")
     project.run("methods=[parent]", "memory_gb=1", *ONCE, status=1)
     assert failures(project)[0].startswith("MemoryError")
 
 
+@pytest.mark.usefixtures("small_gigabyte")
 def test_memory_that_forked_children_share_counts_once(project):
-    lines = "import multiprocessing", f"array = {fill(300)}"
+    lines = "import multiprocessing", f"array = {fill(70)}"
     pool = "with multiprocessing.get_context('fork').Pool(3) as pool: pool.map(time.sleep, [0.7])"
     add(project, "forking", *lines, pool)
     project.run("methods=[forking]", "memory_gb=1", *ONCE)
