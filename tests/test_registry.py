@@ -8,7 +8,7 @@ from simstudy.config.binding import Binder
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.registry import Registry
 from simstudy.engine.job import Job
-from simstudy.engine.preflight import refusal
+from simstudy.engine.preflight import find_refusal
 from simstudy.engine.replicate import Replicator
 
 REGISTRY = Registry(Catalogue.find())
@@ -29,7 +29,7 @@ def assert_some_pair_runs(pairs):
     """The type of the data does not say all: a probit target also needs a binary response."""
     errors = []
     for pair in pairs:
-        if refusal(replicator(*pair), 0, {}) is None:
+        if find_refusal(replicator(*pair), 0, {}) is None:
             ((block,),) = replicator(*pair).run(0, 1, 0, {}).blocks
             if "error" not in block:
                 return

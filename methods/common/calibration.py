@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray
 
 from ..learners.base import Learner
+from .groups import Strata
 from .ranks import (
     effective_sample_size,
     has_ties,
@@ -48,13 +50,15 @@ def calibrate_split(
     *,
     weights: Weights | None = None,
     exchangeable: bool = True,
+    strata: Strata | None = None,
 ) -> CalibratedSets:
     """Fit the score on the training rows and calibrate it on the others."""
     X, y, X_calibration, y_calibration = take_parts(data.features, data.y, *rows)
     held_out, band = score.bands(X, y, (X_calibration, data.features_test), alpha, seed, "split")
     scores = held_out.scores(y_calibration)
     if weights is None:
-        return calibrate(scores, band, alpha, seed, exchangeable)
+        own = strata and strata.of(rows.calibration)
+        return calibrate(scores, band, alpha, seed, exchangeable, own)
     return calibrate_weighted(scores, band, weights.of(rows.calibration), alpha, seed)
 
 
@@ -73,28 +77,70 @@ def calibrate_pretrained(
     )
 
 
-def calibrate(
-    scores: FloatArray, band: Band, alpha: float, seed: int, exchangeable: bool = True
-) -> CalibratedSets:
-    """Widen `band` by Q+ of `scores`.
+class Calibration(NamedTuple):
+    """Held-out scores with their Q+ and what it promises: over all rows, or within `strata`."""
+
+    scores: FloatArray
+    strata: Strata | None
+    quantile: FloatArray | float
+    guarantee: Guarantee
+    extras: dict[str, float] | None
+
+    def p_value(self, score: float, point: int, uniform: float) -> float:
+        """The smoothed p-value of a test point's score, among the scores of its group."""
+        scores, strata = self.scores, self.strata
+        own = scores if strata is None else scores[strata.rows == strata.test[point]]
+        return smoothed_p_value(own, score, uniform)
+
+
+def calibrate_scores(
+    scores: FloatArray, alpha: float, exchangeable: bool = True, strata: Strata | None = None
+) -> Calibration:
+    """Q+ of `scores` or, for each test point, Q+ of those in its group.
 
     The upper coverage bound, and the extras `rank` and `calibration_size` that give the Beta law
-    of coverage, are stated only for exchangeable scores without ties.
+    of coverage, are stated only for exchangeable scores without ties. Within groups, the guarantee
+    holds for each, and its upper bound is that of the `smallest_group` among those needed.
     """
-    m = len(scores)
-    quantile = float(upper_quantile(scores, alpha))
-    sharp = exchangeable and not has_ties(scores)
-    lower, upper = band.widened(quantile)
-    rank = upper_rank(m, alpha)
-    beta = (rank, m + 1 - rank) if sharp and rank <= m else None
+    if strata is None:
+        m, sharp = len(scores), exchangeable and not has_ties(scores)
+        rank = upper_rank(m, alpha)
+        beta = (rank, m + 1 - rank) if sharp and rank <= m else None
+        guarantee = rank_guarantee(m, alpha, sharp)._replace(beta=beta)
+        extras: dict[str, float] | None = {"rank": rank, "calibration_size": m} if sharp else None
+        return Calibration(scores, None, float(upper_quantile(scores, alpha)), guarantee, extras)
+    needed, places = np.unique(strata.test, return_inverse=True)
+    parts = [calibrate_scores(scores[strata.rows == each], alpha, exchangeable) for each in needed]
+    weakest = max((part.guarantee for part in parts), key=lambda each: each.upper)
+    return Calibration(
+        scores,
+        strata,
+        np.array([part.quantile for part in parts])[places],
+        weakest._replace(measure=f"coverage_by_{strata.name}", beta=None),
+        {"smallest_group": min(len(part.scores) for part in parts)},
+    )
+
+
+def calibrate(
+    scores: FloatArray,
+    band: Band,
+    alpha: float,
+    seed: int,
+    exchangeable: bool = True,
+    strata: Strata | None = None,
+) -> CalibratedSets:
+    """Widen `band` by Q+ of `scores`, or of those in each test point's group."""
+    calibration = calibrate_scores(scores, alpha, exchangeable, strata)
+    lower, upper = band.widened(calibration.quantile)
     return CalibratedSets(
         lower,
         upper,
-        pivot=functools.partial(_pivot, scores, band, None, seed),
-        quantile=quantile,
+        pivot=functools.partial(_pivot, calibration, band, seed),
+        groups=None if strata is None else strata.at_test_points(),
+        quantile=calibration.quantile,
         prediction=band.prediction,
-        guarantee=rank_guarantee(m, alpha, sharp)._replace(beta=beta),
-        extras={"rank": rank, "calibration_size": m} if sharp else None,
+        guarantee=calibration.guarantee,
+        extras=calibration.extras,
     )
 
 
@@ -103,11 +149,12 @@ def calibrate_weighted(
 ) -> CalibratedSets:
     """Widen `band` by each test point's weighted Q+. `weights.rows` go with `scores`."""
     quantile = weighted_upper_quantile(scores, weights.rows, weights.test, alpha)
+    pivot = functools.partial(_weighted_pivot, scores, band, weights, seed)
     lower, upper = band.widened(quantile)
     return CalibratedSets(
         lower,
         upper,
-        pivot=functools.partial(_pivot, scores, band, weights, seed) if weights.exact else None,
+        pivot=pivot if weights.exact else None,
         quantile=quantile,
         prediction=band.prediction,
         guarantee=weighted_guarantee(alpha, weights.exact),
@@ -148,11 +195,14 @@ def smoothed_p_value(
     return min(float((weights @ (scores > score) + uniform * tied) / total), 1.0)
 
 
-def _pivot(
-    scores: FloatArray, band: Band, weights: Weights | None, seed: int, y: FloatArray
+def _pivot(calibration: Calibration, band: Band, seed: int, y: FloatArray) -> float:
+    point, uniform = pivot_point(len(y), seed)
+    return calibration.p_value(band.score_at(point, np.asarray(y)[point]), point, uniform)
+
+
+def _weighted_pivot(
+    scores: FloatArray, band: Band, weights: Weights, seed: int, y: FloatArray
 ) -> float:
     point, uniform = pivot_point(len(y), seed)
     score = band.score_at(point, np.asarray(y)[point])
-    if weights is None:
-        return smoothed_p_value(scores, score, uniform)
     return smoothed_p_value(scores, score, uniform, weights.rows, weights.test[point])

@@ -33,21 +33,26 @@ split_keywords = spread_options("split", SplitOptions())
 
 
 def check_data(X: FeaturesLike, y: ArrayLike, X_test: FeaturesLike, **by_row: object) -> Prediction:
-    """Features that go together, and a finite outcome for each labelled row.
-
-    `by_row` holds the other arguments with a value for each row of X, or of X_test if the name
-    begins or ends with "test". Their pandas indexes must agree.
-    """
-    at_test = {name: value for name, value in by_row.items() if "test" in name.split("_")}
-    others = {name: value for name, value in by_row.items() if name not in at_test}
-    require_same_index(X=X, y=y, **others)
-    require_same_index(X_test=X_test, **at_test)
-    for name in ("train", "calibration"):
-        _refuse_labels(others.get(name), name, X)
+    """Features that go together, and a finite outcome for each labelled row. See `check_rows`."""
+    check_rows(X, X_test, y=y, **by_row)
     features, features_test = check_features(X, X_test)
     # The data type unpacks the checked features into X and X_test.
     outcomes = as_vector(y, "y", length=len(features))
     return Prediction(cast(FloatArray, features), outcomes, cast(FloatArray, features_test))
+
+
+def check_rows(X: FeaturesLike, X_test: FeaturesLike, **by_row: object) -> None:
+    """Refuse pandas indexes that disagree.
+
+    `by_row` holds the other arguments with a value for each row of X, or of X_test if the name
+    begins or ends with "test".
+    """
+    at_test = {name: value for name, value in by_row.items() if "test" in name.split("_")}
+    others = {name: value for name, value in by_row.items() if name not in at_test}
+    require_same_index(X=X, **others)
+    require_same_index(X_test=X_test, **at_test)
+    for name in ("train", "calibration"):
+        _refuse_labels(others.get(name), name, X)
 
 
 def _refuse_labels(rows: object, name: str, X: Given) -> None:

@@ -19,6 +19,7 @@ from simstudy.parameters import ALPHA
 
 from ..common.calibration import CalibratedSets, FittedSets, calibrate, calibrate_split
 from ..common.defaults import LEARNER, QUANTILE_LEARNER
+from ..common.groups import Grouping, find_strata
 from ..common.inputs import SplitOptions, check_data, choose_split, split_keywords
 from ..common.ranks import upper_quantile, upper_rank, weighted_upper_quantile
 from ..common.scores import (
@@ -125,6 +126,8 @@ def split_conformal(
     *,
     alpha: float = ALPHA,
     learner: LearnerLike = LEARNER,
+    groups: Grouping | ArrayLike | None = None,
+    test_groups: ArrayLike | None = None,
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
@@ -144,6 +147,10 @@ def split_conformal(
     learner : Learner or estimator
         One of `simstudy.methods.learners`, or a scikit-learn regressor or pipeline, of which a copy
         is fitted. A `Pretrained` or frozen model is used as it is, and every row calibrates it.
+    groups, test_groups : optional
+        Calibrate groups of points apart, so that the guarantee holds within each. `groups` is a
+        column of X (by name or by number from 1), ``{column: cut points}``, or a function from X to
+        labels. Or give the label of each row as `groups` and of each test point as `test_groups`.
     rng : Generator or int, optional
         Seeds the split and the learner.
     train, calibration : array_like, optional
@@ -161,7 +168,7 @@ def split_conformal(
     -----
     For exchangeable rows and test points, coverage is at least 1 - alpha. With m calibration rows
     and no ties it is at most 1 - alpha + 1 / (m + 1). If m < 1 / alpha - 1, the interval is the
-    whole line.
+    whole line. Within groups, m counts the calibration rows of each.
 
     References
     ----------
@@ -177,7 +184,7 @@ def split_conformal(
     >>> sets.contains([10, 10]).tolist()
     [True, False]
     """
-    return _split_sets(X, y, X_test, Absolute(learner), alpha, split, rng)
+    return _split_sets(X, y, X_test, Absolute(learner), alpha, split, rng, groups, test_groups)
 
 
 @split_keywords
@@ -190,6 +197,8 @@ def locally_weighted_conformal(
     learner: LearnerLike = LEARNER,
     scale_learner: LearnerLike | None = None,
     scale_floor: float | None = None,
+    groups: Grouping | ArrayLike | None = None,
+    test_groups: ArrayLike | None = None,
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
@@ -197,7 +206,7 @@ def locally_weighted_conformal(
 
     Parameters
     ----------
-    X, y, X_test, alpha, learner, rng, train, calibration, train_share
+    X, y, X_test, alpha, learner, groups, test_groups, rng, train, calibration, train_share
         As in `split_conformal`.
     scale_learner : Learner or estimator, optional
         Fits rho to the absolute training residuals. The default is `learner` or, if that is
@@ -230,7 +239,7 @@ def locally_weighted_conformal(
     [True, False]
     """
     score = LocallyScaled(learner, scale_learner, scale_floor)
-    return _split_sets(X, y, X_test, score, alpha, split, rng)
+    return _split_sets(X, y, X_test, score, alpha, split, rng, groups, test_groups)
 
 
 @split_keywords
@@ -242,6 +251,8 @@ def quantile_conformal(
     alpha: float = ALPHA,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
     variant: QuantileVariant = "plain",
+    groups: Grouping | ArrayLike | None = None,
+    test_groups: ArrayLike | None = None,
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
@@ -252,7 +263,7 @@ def quantile_conformal(
 
     Parameters
     ----------
-    X, y, X_test, alpha, rng, train, calibration, train_share
+    X, y, X_test, alpha, groups, test_groups, rng, train, calibration, train_share
         As in `split_conformal`.
     quantile_learner : Learner, estimator or ByLevel
         One of ours, a quantile regressor of scikit-learn, LightGBM, XGBoost or quantile-forest, any
@@ -287,7 +298,7 @@ def quantile_conformal(
     [True, False]
     """
     score = Quantiles(quantile_learner, variant)
-    return _split_sets(X, y, X_test, score, alpha, split, rng)
+    return _split_sets(X, y, X_test, score, alpha, split, rng, groups, test_groups)
 
 
 def conformalize_quantiles(
@@ -366,7 +377,7 @@ def weighted_conformal(
 
     Parameters
     ----------
-    X, y, X_test, alpha, learner, rng, train, calibration, train_share
+    X, y, X_test, alpha, learner, groups, test_groups, rng, train, calibration, train_share
         As in `split_conformal`.
     weights, test_weights : array_like, optional
         The test density of x over its training density, up to one common factor, at each row of X
@@ -730,10 +741,13 @@ def _split_sets(
     alpha: float,
     split: SplitOptions,
     rng: Generator | int | None,
+    groups: Grouping | ArrayLike | None,
+    test_groups: ArrayLike | None,
 ) -> CalibratedSets:
-    data, seed = check_data(X, y, X_test, **split._asdict()), draw_seed(rng)
+    data = check_data(X, y, X_test, groups=groups, test_groups=test_groups, **split._asdict())
+    seed, strata = draw_seed(rng), find_strata(groups, data, test_groups)
     rows = choose_split(len(data.y), *split, seed, score.needs_rows)
-    return calibrate_split(data, score, rows, as_level(alpha), seed)
+    return calibrate_split(data, score, rows, as_level(alpha), seed, strata=strata)
 
 
 def _choose_folds(folds: int | ArrayLike, n: int, seed: int) -> IntArray:

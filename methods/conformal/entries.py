@@ -15,6 +15,7 @@ from simstudy.parameters import Positive, Proportion, Size
 
 from ..common.calibration import CalibratedSets, calibrate, calibrate_split
 from ..common.defaults import LEARNER, QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
+from ..common.groups import Grouping, find_strata
 from ..common.ranks import order_statistic, upper_rank
 from ..common.scores import (
     Absolute,
@@ -22,6 +23,7 @@ from ..common.scores import (
     LocallyScaled,
     Quantiles,
     QuantileVariant,
+    Score,
     ScoreName,
     named_score,
 )
@@ -50,11 +52,11 @@ def split(
     learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
     known_exchangeable: bool = True,
+    groups: Grouping | None = None,
 ) -> CalibratedSets:
     """See `split_conformal`."""
     score = Absolute(learner)
-    rows = split_for(score.needs_rows, len(data.y), train_share, shared_seed)
-    return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+    return _split_sets(data, score, alpha, shared_seed, train_share, known_exchangeable, groups)
 
 
 def locally_weighted(
@@ -66,11 +68,11 @@ def locally_weighted(
     scale_floor: Positive | None = None,
     train_share: Proportion = TRAIN_SHARE,
     known_exchangeable: bool = True,
+    groups: Grouping | None = None,
 ) -> CalibratedSets:
     """See `locally_weighted_conformal`."""
     score = LocallyScaled(learner, scale_learner, scale_floor)
-    rows = split_for(score.needs_rows, len(data.y), train_share, shared_seed)
-    return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+    return _split_sets(data, score, alpha, shared_seed, train_share, known_exchangeable, groups)
 
 
 def cqr(
@@ -81,11 +83,25 @@ def cqr(
     variant: QuantileVariant = "plain",
     train_share: Proportion = TRAIN_SHARE,
     known_exchangeable: bool = True,
+    groups: Grouping | None = None,
 ) -> CalibratedSets:
     """See `quantile_conformal`."""
     score = Quantiles(quantile_learner, variant)
-    rows = split_for(score.needs_rows, len(data.y), train_share, shared_seed)
-    return calibrate_split(data, score, rows, alpha, shared_seed, exchangeable=known_exchangeable)
+    return _split_sets(data, score, alpha, shared_seed, train_share, known_exchangeable, groups)
+
+
+def _split_sets(
+    data: Prediction,
+    score: Score,
+    alpha: float,
+    seed: int,
+    train_share: float,
+    exchangeable: bool,
+    groups: Grouping | None,
+) -> CalibratedSets:
+    rows = split_for(score.needs_rows, len(data.y), train_share, seed)
+    strata = find_strata(groups, data)
+    return calibrate_split(data, score, rows, alpha, seed, exchangeable=exchangeable, strata=strata)
 
 
 def weighted(
