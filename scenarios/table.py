@@ -15,6 +15,7 @@ from simstudy.contracts.draw import Draw
 from simstudy.contracts.labels import Classification, LabelArray, as_labels, list_classes
 from simstudy.errors import StudyError
 from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.features import Features, as_plain, check_features
 from simstudy.parameters import Count, Size
 from simstudy.store.table_file import Column, TableFile, open_table
 from simstudy.store.table_values import DecimalMark, refuse_cells
@@ -76,7 +77,8 @@ def table(
         raise StudyError(f"{path} has {rows} rows, too few for n={n} and n_test={max(n_test, 1)}")
     order = rng.permutation(rows)
     labelled, test = order[:n], source.draw_test_rows(rng, order[n:], n_test)
-    X, y, X_test = source.X.take(labelled, 0), source.y[labelled], source.X.take(test, 0)
+    X, X_test = (cast(FloatArray, source.X[part]) for part in (labelled, test))
+    y = source.y[labelled]
     if source.classes is None:
         return Draw(Prediction(X, cast(FloatArray, y), X_test), source.y[test], source.known)
     data = Classification(X, y, X_test, source.classes)
@@ -94,7 +96,7 @@ class _Layout(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Source:
-    X: FloatArray | pd.DataFrame
+    X: Features
     y: FloatArray | LabelArray
     classes: LabelArray | None
     weights: FloatArray | None
@@ -131,10 +133,8 @@ def _load(
         )
     except StudyError as error:
         raise StudyError(f"{path}, {error}") from None
-    X = pd.concat(columns, axis=1)
-    if all(column.dtype.kind in "bf" for column in columns):
-        X = np.ascontiguousarray(X.to_numpy(np.float64, na_value=np.nan))
-    shift = _tilt(X, {places.index(place): value for place, value in tilt.items() if value})
+    (X,) = check_features(pd.concat(columns, axis=1))
+    shift = _tilt(as_plain(X), {places.index(place): by for place, by in tilt.items() if by})
     if response.dtype.kind == "f":
         return _Source(X, response.to_numpy(np.float64), None, *shift)
     return _Source(X, as_labels(response, "y"), list_classes(response), *shift)

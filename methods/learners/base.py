@@ -178,17 +178,21 @@ def call_model(function: Callable[[Given], ArrayLike], X: Features) -> FloatArra
     """What a function of the user's gives for the rows of X, as one column or several."""
     given = as_given(X)
     result: Given = function(given)
-    if is_pandas(given) and is_pandas(result) and not result.index.equals(given.index):
-        # Labels 0, 1, 2, ... are what pandas makes up for values that came in order.
-        is_numbered = np.array_equal(result.index, np.arange(len(X)))
-        if not is_numbered and set(result.index) == set(given.index):
-            raise ValueError("the model returned its predictions in another order than the rows")
+    require_same_order(given, result)
     values = np.array(np.column_stack(result) if isinstance(result, tuple) else result, np.float64)
     if values.size == len(X):
         return values.reshape(len(X), 1)
     if values.ndim != 2 or len(values) != len(X):
         raise ValueError(f"the model gave predictions of shape {values.shape} for {len(X)} rows")
     return values
+
+
+def require_same_order(given: Given, result: Given) -> None:
+    if is_pandas(given) and is_pandas(result) and not result.index.equals(given.index):
+        # Labels 0, 1, 2, ... are what pandas makes up for values that came in order.
+        is_numbered = np.array_equal(result.index, np.arange(len(given)))
+        if not is_numbered and set(result.index) == set(given.index):
+            raise ValueError("the model returned its predictions in another order than the rows")
 
 
 def single_column(predictions: FloatArray) -> FloatArray:

@@ -11,7 +11,14 @@ from simstudy.answers.base import Answer
 from simstudy.answers.outcomes import Groups
 from simstudy.answers.tallies import Curve, Ragged, Tallies, named_tallies, pivot_tallies
 from simstudy.contracts.draw import value_of
-from simstudy.contracts.labels import LabelArray, as_labels, find_classes, list_classes
+from simstudy.contracts.labels import (
+    LabelArray,
+    as_labels,
+    find_classes,
+    find_distinct,
+    list_classes,
+    name_columns,
+)
 from simstudy.numerics.arrays import BoolArray, FloatArray
 
 SetScore = tuple[int, float, float, int, ArrayLike | None, dict[str, float | Curve]]
@@ -117,10 +124,10 @@ class LabelSets(Answer):
                 "mask must hold True or False for each test point and class, but it holds "
                 f"{mask.dtype} in the shape {mask.shape}"
             )
-        if isinstance(self.mask, pd.DataFrame) and type(self.mask.columns) is not pd.RangeIndex:
-            if classes is not None and list(classes) != list(self.mask.columns):
+        if (columns := name_columns(self.mask)) is not None:
+            if classes is not None and list(classes) != list(columns):
                 raise ValueError("the columns of the mask and `classes` differ")
-            classes = self.mask.columns
+            classes = columns
         if classes is not None:
             object.__setattr__(self, "classes", as_labels(classes, "classes", length=mask.shape[1]))
         object.__setattr__(self, "mask", mask)
@@ -182,9 +189,7 @@ class LabelSets(Answer):
         self, true: Labels, sizes: FloatArray
     ) -> tuple[FloatArray | BoolArray, dict[str, float | Curve]]:
         """Each point's coverage, and the curves by true class."""
-        classes = true.classes
-        if classes is None:
-            classes = as_labels(pd.factorize(true.y, sort=True)[1], "classes")
+        classes = find_distinct(true.y) if true.classes is None else true.classes
         names = classes.astype(str)
         if true.probabilities is None:
             hits = self._contains(true.y, true.classes)

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from simstudy.contracts.data import WithFeatures
-from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.arrays import FloatArray, IntArray, require_same_index
 
 LabelArray = NDArray[np.generic]
 
@@ -37,6 +37,7 @@ class Classification(WithFeatures):
     classes: LabelArray = None  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
+        require_same_index(X=self.X, y=self.y)
         self.conform_features()
         y = as_labels(self.y, "y", length=self.X.shape[0])
         object.__setattr__(self, "classes", list_classes(self.y, self.classes))
@@ -78,11 +79,24 @@ def list_classes(y: ArrayLike, classes: ArrayLike | None = None) -> LabelArray:
                 f"y holds measurements such as {fractions[0]:g}; if they are classes, "
                 "make it a pandas categorical or give `classes`"
             )
-        return as_labels(pd.factorize(labels, sort=True)[1], "classes")
+        return find_distinct(labels)
     listed = as_labels(classes, "classes")
     if (absent := labels[find_classes(labels, listed) < 0]).size:
         raise ValueError(f"y holds '{absent[0]}', which is not among the classes {listed.tolist()}")
     return listed
+
+
+def find_distinct(labels: LabelArray) -> LabelArray:
+    """The different labels, sorted."""
+    return as_labels(pd.factorize(labels, sort=True)[1], "classes")
+
+
+def name_columns(table: object) -> LabelArray | None:
+    """The column labels of a DataFrame, unless they are the numbers that pandas makes up."""
+    columns = getattr(table, "columns", None)
+    if columns is None or (isinstance(columns, pd.RangeIndex) and columns.start == 0):
+        return None
+    return as_labels(columns, "the columns")
 
 
 def find_classes(labels: LabelArray, classes: LabelArray) -> IntArray:

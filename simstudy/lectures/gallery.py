@@ -26,6 +26,7 @@ MOST_FIGURES, MOST_LINES = 2, 12
 CHAPTERS = {
     "selective": "Inference after the LASSO",
     "conformal": "Conformal prediction",
+    "classification": "Sets of labels",
     "online": "Online prediction",
     "survival": "Survival times",
     "treatment": "Counterfactuals and treatment effects",

@@ -2,8 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 
 from simstudy.errors import StudyError
+from simstudy.methods.classification.entries import lac
+from simstudy.methods.common.splitting import random_split
+from simstudy.methods.conformal.entries import split
 from simstudy.scenarios.table import table
 
 CLEAN = "size,load,cost\n1,0.5,10.125\n2,1.25,-20\n3,2e-1,30\n4,7,40\n"
@@ -75,3 +82,69 @@ def test_tilt_draws_held_out_rows_in_proportion(saved):
     assert_allclose(counts / 20_000, sizes**2 / np.sum(sizes**2), atol=4 * 0.5 / np.sqrt(20_000))
     ratio = result.known["likelihood_ratio"](np.log([[1.0, 1.0], [3.0, 1.0]]))
     assert ratio[1] / ratio[0] == pytest.approx(9)
+
+
+@pytest.fixture(scope="module")
+def homes():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "area": rng.uniform(30, 200, 80).round(1),
+            "city": rng.choice(["Basel", "Bern", "Chur"], 80),
+            "garden": rng.random(80) < 0.5,
+            "sold": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 99, 80), "D"),
+            "rooms": rng.integers(1, 4, 80),
+        }
+    )
+    days = (frame["sold"] - frame["sold"].min()).dt.days
+    price = frame["area"] + 40 * (frame["city"] == "Bern") + 20 * frame["garden"] + days
+    return frame.assign(price=(price + rng.normal(size=80)).round(2))
+
+
+SAVERS = {
+    "pandas.csv": lambda frame, path: frame.to_csv(path),
+    "blank.csv": lambda frame, path: path.write_text("\n" + frame.to_csv(index=False)),
+    "excel.csv": lambda frame, path: path.write_text(
+        "sep=;\n" + frame.to_csv(sep=";", decimal=",", index=False, date_format="%d.%m.%Y").upper()
+    ),
+    "homes.xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "homes.parquet": lambda frame, path: frame.to_parquet(path),
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_factors_booleans_and_dates_give_the_interval_computed_by_hand(homes, tmp_path, name):
+    SAVERS[name](homes, tmp_path / name)
+    sets = split(draw(tmp_path / name).data, 0.1, 5)
+    days = (homes["sold"] - homes["sold"].min()).dt.days
+    X = pd.get_dummies(homes.drop(columns="price").assign(sold=days)).to_numpy(float)
+    order, y = np.random.default_rng(0).permutation(80), homes["price"].to_numpy()
+    train, calibration = (order[rows] for rows in random_split(40, 0.5, 5))
+    fitted = X @ np.linalg.lstsq(X[train], y[train])[0]
+    half = np.sort(np.abs(y - fitted)[calibration])[18]
+    assert half < 4
+    assert_allclose(sets.upper, fitted[order[40:]] + half)
+
+
+def test_missing_features_reach_the_learner_by_name(homes, saved):
+    path = saved(homes.assign(area=homes["area"].where(homes.index % 9 > 0)).to_csv(na_rep="NA"))
+    data = draw(path).data
+    learner = make_pipeline(make_column_transformer((SimpleImputer(), ["area"])), Ridge())
+    assert np.isfinite(split(data, 0.1, 0, learner).lengths()).all()
+    with pytest.raises(ValueError, match=r"column 'area' .* is missing"):
+        split(data, 0.1, 0)
+
+
+@pytest.mark.parametrize(
+    "options, classes",
+    [
+        ({"response": "city"}, ["Basel", "Bern", "Chur"]),
+        ({"response": "garden"}, [False, True]),
+        ({"response": "rooms", "categorical": ["rooms"]}, [1, 2, 3]),
+    ],
+)
+def test_a_categorical_response_has_the_classes_of_the_whole_file(homes, saved, options, classes):
+    result = draw(saved(homes.to_csv()), n=2, **options)
+    assert result.data.classes.tolist() == result.truth.classes.tolist() == classes
+    assert sorted([*result.data.y, *result.truth.y]) == sorted(homes[options["response"]])
+    assert lac(result.data, 0.1, 0).mask.shape == (78, len(classes))
