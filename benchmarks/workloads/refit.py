@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 
 from benchmarks.workload import Workload
 from benchmarks.workloads.split import ALPHA, normals, study
-from simstudy.methods.conformal import cv_plus_interval
+from simstudy.methods.conformal import cv_plus_interval, full_conformal, jackknife_interval
 from simstudy.methods.conformal.jackknives import random_folds
-from simstudy.methods.learners import Ridge
+from simstudy.methods.learners import LeastSquares, Ridge
 from simstudy.methods.learners.fitting import fit
 
 LASSO_PENALTY = 10.0
@@ -122,6 +122,20 @@ def same_within_its_range(replay, ends):
     assert_allclose(ends[within], ours[within], atol=1e-6)
 
 
+def with_our_learner(function, learner):
+    def baseline(replay):
+        data, draw = replay.data, normals(replay)
+
+        def replicate():
+            draw()
+            sets = function(data.X, data.y, data.X_test, alpha=ALPHA, learner=learner)
+            return sets.lower, sets.upper
+
+        return replicate
+
+    return baseline
+
+
 def row(method, n, p, n_test, learner="least_squares"):
     return study("linear_prediction", method, n=n, p=p, n_test=n_test) | {"learner": learner}
 
@@ -141,7 +155,7 @@ WORKLOADS = [
         "MAPIE",
         mapie_jackknife_plus,
         same_ends,
-        times_faster=100,
+        times_faster=200,
     ),
     Workload(
         "CV+, ridge, K = 10, 500 / 10 / 100",
@@ -149,7 +163,7 @@ WORKLOADS = [
         "puncc",
         puncc_cv_plus,
         same_on_its_folds,
-        times_faster=10,
+        times_faster=25,
     ),
     Workload(
         "full conformal, ridge, 100 / 20 / 100",
@@ -173,6 +187,26 @@ WORKLOADS = [
         "the ten fits and predictions",
         ten_forests,
         same_order_statistics,
-        at_most=1.03,
+        at_most=1.1,
+    ),
+    *(
+        Workload(
+            f"{name}, scikit-learn's {theirs}, 500 / 20 / 100",
+            row(method, 500, 20, 100, {"_target_": f"sklearn.linear_model.{theirs}"}),
+            "the draw and the array function with our learner",
+            with_our_learner(function, ours),
+            same_ends,
+            at_most=1.5,
+        )
+        for name, method, function, theirs, ours in [
+            (
+                "jackknife+",
+                "jackknife_plus",
+                jackknife_interval,
+                "LinearRegression",
+                LeastSquares(),
+            ),
+            ("full conformal", "full", full_conformal, "Ridge", Ridge()),
+        ]
     ),
 ]

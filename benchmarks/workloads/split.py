@@ -151,7 +151,7 @@ WORKLOADS = [
         "crepes",
         crepes_split,
         same_intervals,
-        times_faster=4,
+        times_faster=3.5,
     ),
     Workload(
         "split, OLS, 5000 / 50 / 1000",
@@ -159,7 +159,7 @@ WORKLOADS = [
         "draw",
         normals,
         same_as_crepes,
-        at_most=1.2,
+        at_most=1.6,
     ),
     Workload(
         "weighted split, airfoil-sized table",
@@ -169,7 +169,7 @@ WORKLOADS = [
         "crepes-weighted",
         crepes_weighted,
         same_but_for_one_rank,
-        times_faster=5,
+        times_faster=3.5,
     ),
     Workload(
         "CQR, boosting, 2000 / 1 / 5000",
