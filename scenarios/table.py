@@ -77,7 +77,7 @@ def table(
         raise StudyError(f"{path} has {rows} rows, too few for n={n} and n_test={max(n_test, 1)}")
     order = rng.permutation(rows)
     labelled, test = order[:n], source.draw_test_rows(rng, order[n:], n_test)
-    X, X_test = (cast(FloatArray, source.X[part]) for part in (labelled, test))
+    X, X_test = source.X[labelled], source.X[test]
     y = source.y[labelled]
     if source.classes is None:
         return Draw(Prediction(X, cast(FloatArray, y), X_test), source.y[test], source.known)

@@ -1,13 +1,12 @@
 """Checks on what a user passes to the conformal array functions."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import (
-    FloatArray,
     IntArray,
     as_level,
     as_vector,
@@ -36,9 +35,7 @@ def check_data(X: FeaturesLike, y: ArrayLike, X_test: FeaturesLike, **by_row: ob
     """Features that go together, and a finite outcome for each labelled row. See `check_rows`."""
     check_rows(X, X_test, y=y, **by_row)
     features, features_test = check_features(X, X_test)
-    # The data type unpacks the checked features into X and X_test.
-    outcomes = as_vector(y, "y", length=len(features))
-    return Prediction(cast(FloatArray, features), outcomes, cast(FloatArray, features_test))
+    return Prediction(features, as_vector(y, "y", length=len(features)), features_test)
 
 
 def check_rows(X: FeaturesLike, X_test: FeaturesLike, **by_row: object) -> None:

@@ -753,10 +753,12 @@ def _split_sets(
 def _choose_folds(folds: int | ArrayLike, n: int, seed: int) -> IntArray:
     if isinstance(folds, int | np.integer):
         return random_folds(n, int(folds), seed)
+    import pandas as pd
+
     labels = np.asarray(folds)
-    if labels.shape != (n,) or (labels != labels).any():
+    if labels.shape != (n,) or pd.isna(labels).any():
         raise ValueError(f"folds must be a whole number, or a label for each of the {n} rows")
-    names, numbers = np.unique(labels, return_inverse=True)
+    numbers, names = pd.factorize(labels, sort=True)
     if len(names) < 2:
         raise ValueError(f"folds must hold at least 2 different labels, not only {names[0]}")
     return numbers

@@ -102,7 +102,7 @@ class PretrainedQuantiles(Pretrained, AllLevels):
             raise ValueError(
                 f"{needed.get(len(levels), 'a lower quantile, the median and an upper quantile')} "
                 f"must be predicted for each row, but the pretrained model gives {given}; for "
-                "separate models, pass Pretrained([lower, upper])"
+                "separate models, pass Pretrained a list of them"
             )
         return columns[:, [0 if level < 0.5 else -1 for level in levels]]
 

@@ -208,7 +208,10 @@ def fit_clone(estimator: Estimator, X: Features, y: np.ndarray | None, seed: int
         return estimator
     copy = clone(estimator)
     _seed_in_place(copy, seed, "")
-    copy.fit(as_given(X), y)
+    with warnings.catch_warnings():
+        # TargetEncoder deprecates the seed that we set, yet shuffles its rows without one.
+        warnings.filterwarnings("ignore", ".*random_state.* deprecated", FutureWarning)
+        copy.fit(as_given(X), y)
     return copy
 
 

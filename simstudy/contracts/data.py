@@ -1,7 +1,8 @@
 """What methods see. A method annotates `data` with one of these types to refuse the others."""
 
+import copy
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from simstudy.numerics.arrays import (
     as_vector,
     require_same_index,
 )
-from simstudy.numerics.features import Features, as_plain, check_features
+from simstudy.numerics.features import Features, Given, as_plain, check_features, is_numeric
 
 Population = Literal["everyone", "treated", "controls"]
 
@@ -36,6 +37,17 @@ class WithFeatures:
     @property
     def features_test(self) -> Features:
         return vars(self)["X_test"] if self._tables is None else self._tables[1]
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """A frame cannot be made read-only, so each method gets a copy of its own.
+
+        The read-only arrays beside it stay the same objects, by which methods share their fits.
+        """
+        twin, has_frame = copy.copy(self), not is_numeric(self.features)
+        for name, value in vars(self).items():
+            if not (has_frame and isinstance(value, np.ndarray) and not value.flags.writeable):
+                vars(twin)[name] = copy.deepcopy(value, memo)
+        return twin
 
     def conform_features(self, *vectors: str) -> None:
         """Check the features, and make doubles of the named `vectors`, which go with their rows.
@@ -86,9 +98,9 @@ class Regression:
 class Prediction(WithFeatures):
     """Labelled rows, for training and calibration together, and the points to predict at."""
 
-    X: FloatArray
+    X: FloatArray | Given
     y: FloatArray
-    X_test: FloatArray
+    X_test: FloatArray | Given
 
     def __post_init__(self) -> None:
         self.conform_features("y")
@@ -108,7 +120,7 @@ class Stream(WithFeatures):
     Outcomes are feedback: the set for row t may depend on `X[: t + 1]` and `y[:t]` only.
     """
 
-    X: FloatArray
+    X: FloatArray | Given
     y: FloatArray
     history: int
 
@@ -140,10 +152,10 @@ class Censored(WithFeatures):
     had its event if `time < censoring`.
     """
 
-    X: FloatArray
+    X: FloatArray | Given
     time: FloatArray
     censoring: FloatArray
-    X_test: FloatArray
+    X_test: FloatArray | Given
 
     def __post_init__(self) -> None:
         self.conform_features("time")
@@ -159,10 +171,10 @@ class Observational(WithFeatures):
     the controls (ATC).
     """
 
-    X: FloatArray
+    X: FloatArray | Given
     treated: BoolArray
     y: FloatArray
-    X_test: FloatArray
+    X_test: FloatArray | Given
     population: Population = "everyone"
 
     def __post_init__(self) -> None:

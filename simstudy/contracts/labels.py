@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simstudy.contracts.data import WithFeatures
 from simstudy.numerics.arrays import FloatArray, IntArray, require_same_index
+from simstudy.numerics.features import Given
 
 LabelArray = NDArray[np.generic]
 
@@ -31,9 +32,9 @@ class Classification(WithFeatures):
     ['cat', 'dog']
     """
 
-    X: FloatArray
+    X: FloatArray | Given
     y: LabelArray
-    X_test: FloatArray
+    X_test: FloatArray | Given
     classes: LabelArray = None  # type: ignore[assignment]
 
     def __post_init__(self) -> None:

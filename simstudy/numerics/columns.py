@@ -10,7 +10,7 @@ from simstudy.numerics.arrays import FloatArray
 if TYPE_CHECKING:
     import pandas as pd
 
-# Each level takes a column. Text with more than a few levels, most of them seen once, is no factor.
+# Each level takes a column. Beyond a few levels, one for every other row marks an identifier.
 MOST_LEVELS = 1000
 FEW_LEVELS = 50
 
@@ -58,11 +58,15 @@ def match_columns(
     frame: "pd.DataFrame", other: "pd.DataFrame", name: str, other_name: str
 ) -> "pd.DataFrame":
     """`other` with the categories and time units of `frame`, which a model may count on."""
-    if _is_typed_numeric(frame) and _is_typed_numeric(other):
-        return other
-    matched = other.copy()
-    for position, (label, column) in enumerate(frame.items()):
-        own = other.iloc[:, position]
+    kinds = enumerate(zip(frame.dtypes, other.dtypes, strict=True))
+    unsure = [position for position, pair in kinds if not _are_alike(*pair)]
+    matched = other.copy() if unsure else other
+    for position in unsure:
+        label, column, own = (
+            frame.columns[position],
+            frame.iloc[:, position],
+            other.iloc[:, position],
+        )
         try:
             matched.isetitem(position, _match_column(column, own))
         except (TypeError, ValueError):
@@ -71,6 +75,18 @@ def match_columns(
                 f"but {describe_content(own)} ({own.dtype}) in {other_name}"
             ) from None
     return matched
+
+
+def _are_alike(
+    kind: "pd.api.extensions.ExtensionDtype", other: "pd.api.extensions.ExtensionDtype"
+) -> bool:
+    """Whether the types alone show that two columns hold the same kind of value."""
+    if kind.name == other.name == "category":
+        # pandas calls the types equal whatever the order of the categories, which sets the codes.
+        return bool(kind.categories.equals(other.categories))
+    return (kind.kind in "biuf" and other.kind in "biuf") or (
+        kind == other and kind.name != "object"
+    )
 
 
 def _match_column(model: "pd.Series", column: "pd.Series") -> "pd.Series":
@@ -114,10 +130,9 @@ def _encode(column: "pd.Series", label: Hashable) -> FloatArray:
     if content in ("text", "categories"):
         # A missing value is one more level.
         codes, levels = pd.factorize(column, sort=True, use_na_sentinel=False)
-        most = min(MOST_LEVELS, max(FEW_LEVELS, len(column) // 2))
-        if len(levels) <= (most if content == "text" else MOST_LEVELS):
+        if len(levels) <= min(MOST_LEVELS, max(FEW_LEVELS, len(column) // 2)):
             return (codes[:, None] == np.arange(len(levels))).astype(np.float64)
-        content = f"{len(levels)} different values in {len(column)} rows, as an identifier would"
+        content = f"{len(levels)} different values in {len(column)} rows, too many to encode"
     elif content in ("dates", "durations", "numbers"):
         if content == "dates":
             column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")

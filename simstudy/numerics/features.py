@@ -229,6 +229,8 @@ def _read(values: FeaturesLike, name: str) -> Given:
     table: Given = values
     if hasattr(table, "to_pandas") and not hasattr(table, "vstack"):
         table = table.to_pandas()
+    elif getattr(getattr(table, "dtype", None), "names", None):
+        table = _as_frame(table)
     if is_pandas(table) and table.ndim == 1:
         if table.name is None and holds_numbers(table):
             table = _as_array(table.to_numpy(np.float64, na_value=np.nan), name)
@@ -287,7 +289,7 @@ def _as_frame(table: Given) -> "pd.DataFrame":
     import pandas as pd
 
     if is_pandas(table):
-        return pd.DataFrame(table)
+        return table if table.ndim == 2 else table.to_frame()
     return table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table).infer_objects()
 
 

@@ -1,5 +1,6 @@
 """Features as users hold them: frames, text, dates, missing values and sparse matrices."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -16,8 +17,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import simstudy
+from simstudy.contracts import sharing
 from simstudy.contracts.data import Prediction
 from simstudy.methods import conformal, learners
+from simstudy.methods.conformal import entries
 from simstudy.methods.learners import Pretrained
 from simstudy.numerics.features import as_given, as_numbers, check_features, stack_rows
 
@@ -171,6 +174,7 @@ DAYS = pd.to_timedelta(Y.round(), "D")
         ("split", {"y": Y.reset_index(drop=True)}, "X and y have different labels"),
         ("split", {"train": SHUFFLED > 6}, "y and train have the same labels"),
         ("split", {"train": X.index[:30]}, "row numbers, not index labels"),
+        ("cv", {"folds": X.town.astype("string").mask(Y > 6)}, "a label for each"),
         ("cv", {"folds": SHUFFLED > 6}, "y and folds"),
         ("full", {"weights": SHUFFLED.abs(), "test_weights": [1, 1, 1]}, "y and weights"),
         ("full", {"weights": Y.abs(), "test_weights": PRICE[N:][::-1]}, "X_test and test_weights"),
@@ -209,6 +213,9 @@ def test_test_points_get_the_categories_and_units_of_the_labelled_rows():
     pd.testing.assert_frame_equal(as_given(rows), X)
     assert as_given(points).kind.cat.codes.tolist() == [1, 2, 1]
     pd.testing.assert_series_equal(as_given(points).sold, X_TEST.sold)
+    reordered = X_TEST.assign(kind=X_TEST.kind.cat.reorder_categories(["flat", "house"]))
+    codes = as_given(check_features(X, reordered)[1]).kind.cat.codes
+    assert codes.tolist() == X_TEST.kind.cat.codes.tolist()
     both = as_given(stack_rows(rows[:1], points))
     assert both.kind.cat.categories.tolist() == ["house", "flat", "barn"]
     assert both.kind.tolist()[1:] == ["flat", "barn", "flat"]
@@ -243,6 +250,16 @@ def test_a_study_keeps_numbers_as_an_array_and_anything_else_as_given():
     pd.testing.assert_frame_equal(Prediction(X, Y, X_TEST).X_test, X_TEST)
     with pytest.raises(ValueError, match="indexes of X and y"):
         Prediction(X, SHUFFLED, X_TEST)
+
+
+def test_methods_get_their_own_frames_and_still_share_fits(monkeypatch):
+    monkeypatch.setattr(sharing.current, "results", {})
+    data = Prediction(X, Y, X_TEST)
+    assert not sharing.freeze(data)
+    first, second = copy.deepcopy(data), copy.deepcopy(data)
+    first.X["area"] = 0.0
+    pd.testing.assert_frame_equal(second.X, X)
+    assert entries.split(first, 0.1, 1).prediction is entries.split(second, 0.2, 1).prediction
 
 
 def draw_houses(rng, numeric=False):
