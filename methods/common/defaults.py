@@ -6,8 +6,8 @@ from ..learners.quantiles import BoostedQuantiles
 
 LEARNER = LeastSquares()
 QUANTILE_LEARNER = BoostedQuantiles()
-# For the spread around a pretrained model. Absolute residuals are noisy, so the trees are few and
-# small. They fit the median, in any shape and with missing values.
-SCALE_LEARNER = BoostedQuantiles(trees=30, leaves=2)
+# For the spread around a pretrained model. Absolute residuals are noisy, so the trees are few.
+# They fit the median, in any shape and with missing values.
+SCALE_LEARNER = BoostedQuantiles(trees=30)
 WEIGHT_LEARNER = Logistic()
 TRAIN_SHARE = 0.5
