@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from simstudy.analysis.ratio import Grouping, Ratio, RatioSums
+from simstudy.analysis.sample import Piece, number_texts
 from simstudy.answers.tallies import Ragged
 from simstudy.errors import StudyError
 from simstudy.numerics.arrays import FloatArray, IntArray
@@ -83,21 +84,45 @@ def pivot_band(ecdf: Ratio, false_alarm: float = 0.05) -> tuple[FloatArray, Floa
     return ecdf.interval(false_alarm / (2 * len(PIVOT_GRID)))
 
 
-def pool_curve(blocks: Iterable[pa.Table], name: str) -> pd.DataFrame:
-    """Columns `x`, `value`, `se` and `count`, the number of points behind each value."""
-    sums, x = RatioSums(), None
-    for block in blocks:
-        places, totals, counts = (
-            lists(block, f"curve:{name}:{p}") for p in ("x", "total", "count")
-        )
+class PointSums:
+    """The running sums of stored curves. `points` numbers each (series, x as text) as it is met."""
+
+    def __init__(self) -> None:
+        self.points: dict[tuple[int, str], int] = {}
+        self._sums = RatioSums()
+
+    def add(self, piece: Piece, name: str) -> None:
+        x, totals, counts = (lists(piece.table, column) for column in curve_columns(name))
+        if len(x.values):
+            texts = pa.array(x.values).cast(pa.string())
+            points = number_texts(np.repeat(piece.series, x.sizes), texts, self._number)
+            self._sums.add(Grouping(points), totals.values, counts.values)
+
+    def _number(self, series: int, x: str) -> int:
+        return self.points.setdefault((series, x), len(self.points))
+
+    def finish(self) -> Ratio:
+        return self._sums.finish(len(self.points))
+
+
+def curve_columns(name: str) -> list[str]:
+    return [f"curve:{name}:{part}" for part in ("x", "total", "count")]
+
+
+def pool_curve(pieces: Iterable[Piece], name: str) -> pd.DataFrame:
+    """Columns `x`, `value`, `se` and `count`, the number of points behind each value.
+
+    Labels are matched by name, so a replication may lack some. Numbers must always be the same.
+    """
+    sums, x = PointSums(), None
+    for piece in pieces:
+        places = lists(piece.table, curve_columns(name)[0])
         sizes = places.sizes[places.sizes > 0]
-        if not len(sizes):
-            continue
-        x = places.values[: sizes[0]] if x is None else x
-        if (sizes != len(x)).any() or (places.values.reshape(-1, len(x)) != x).any():
-            raise StudyError(f"curve '{name}' must have the same x in every replication")
-        by_point = (each.values.reshape(-1, len(x)).T.ravel() for each in (totals, counts))
-        sums.add(Grouping(np.repeat(np.arange(len(x)), len(sizes))), *by_point)
-    x = np.empty(0) if x is None else x
-    ratio = sums.finish(len(x))
-    return pd.DataFrame({"x": x, "value": ratio.value, "se": ratio.se, "count": ratio.count})
+        if len(sizes) and places.values.dtype != object:
+            x = places.values[: sizes[0]] if x is None else x
+            if (sizes != len(x)).any() or (places.values.reshape(-1, len(x)) != x).any():
+                raise StudyError(f"curve '{name}' must have the same x in every replication")
+        sums.add(piece, name)
+    ratio = sums.finish()
+    points = [label for _, label in sums.points] if x is None else pd.unique(x)
+    return pd.DataFrame({"x": points, "value": ratio.value, "se": ratio.se, "count": ratio.count})

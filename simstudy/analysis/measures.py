@@ -5,17 +5,18 @@ import json
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.analysis.curves import PivotSums
+from simstudy.analysis.curves import PivotSums, PointSums, curve_columns
 from simstudy.analysis.quantiles import quantiles
 from simstudy.analysis.ratio import Grouping, Ratio, RatioSums
 from simstudy.analysis.sample import Lines, Sample, Series, number_texts
 from simstudy.analysis.scores import PER_PARAMETER, Scores, Units
 from simstudy.answers.tallies import Ragged
 from simstudy.contracts.guarantee import Guarantee
-from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.store.columns import succeeded
 from simstudy.store.replications import ReplicationStore
 
@@ -25,6 +26,14 @@ PIVOT_CLAIMS = ("none", "conservative", "uniform")
 # wild standard error.
 WILD_ERROR, WILD_SE = 10, 100
 FEWEST_FOR_QUARTILES, MOST_FOR_QUARTILES = 20, 1000
+
+
+class GroupShares(NamedTuple):
+    """Each point of a curve that a guarantee bounds: its line, its label and its share."""
+
+    lines: IntArray
+    labels: list[str]
+    shares: Ratio
 
 
 class Quantiles:
@@ -132,6 +141,7 @@ class Measures:
         self.pivot_ecdf = self._pivots.finish()
         self.lengths = dict(zip(LENGTH_QUANTILES, self._lengths.finish(lines), strict=True))
         self.guarantees = [_weakest(frozenset(self._guarantees[at])) for at in series.tolist()]
+        self.groups = _sum_groups(sample, self.guarantees)
         del self._pivots, self._lengths, self._sums, self._guarantees
 
     def is_read(self, column: str) -> bool:
@@ -175,6 +185,20 @@ class Measures:
         if "se" in scores.columns:
             is_wild |= scores.parameter("se") > WILD_SE * spread
         np.add.at(self.wild, lines[is_wild], 1)
+
+
+def _sum_groups(sample: Sample, guarantees: list[Guarantee | None]) -> GroupShares:
+    """Curves are read only where a guarantee names one."""
+    by_curve: dict[str, list[int]] = defaultdict(list)
+    for series, guarantee in enumerate(guarantees[: len(sample.series)]):
+        if guarantee and "_by_" in guarantee.measure:
+            by_curve[guarantee.measure].append(series)
+    sums = PointSums()
+    for name, numbers in by_curve.items():
+        for piece in sample.read(curve_columns(name).__contains__, numbers):
+            sums.add(piece, name)
+    lines = np.array([series for series, _ in sums.points], np.intp)
+    return GroupShares(lines, [label for _, label in sums.points], sums.finish())
 
 
 @np.errstate(all="ignore")

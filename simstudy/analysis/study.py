@@ -11,7 +11,7 @@ import pandas as pd
 
 from simstudy.analysis.audit import audit_study
 from simstudy.analysis.comparison import compare_rows
-from simstudy.analysis.curves import PIVOT_GRID, pivot_band, pool_curve
+from simstudy.analysis.curves import PIVOT_GRID, curve_columns, pivot_band, pool_curve
 from simstudy.analysis.frames import ReplicationTables, interval_table, pivot_series
 from simstudy.analysis.incidents import count_incidents
 from simstudy.analysis.resampling import AddedMeasure, with_spread
@@ -261,9 +261,8 @@ class Analysis:
 
     def curve(self, row: int, name: str) -> pd.DataFrame:
         """A curve such as `coverage_by_x`, pooled over replications, with its errors."""
-        columns = {f"curve:{name}:{part}" for part in ("x", "total", "count")}
-        pieces = self._sample.read(columns.__contains__, [self._series(row)])
-        curve = pool_curve((piece.table for piece in pieces), name)
+        pieces = self._sample.read(curve_columns(name).__contains__, [self._series(row)])
+        curve = pool_curve(pieces, name)
         if curve.empty:
             require_known("curve", name, among=self.curve_names(row))
         return curve

@@ -125,6 +125,10 @@ class Summary:
                 texts[line] = f"{'exact' if stated.exact else 'approximate'} {column}"
                 bounds[:, line] = stated.lower, stated.upper
         columns = {"guarantee": texts, "guarantee_lower": bounds[0], "guarantee_upper": bounds[1]}
+        for line in verdicts.grouped:
+            name, share = verdicts.measure[line], verdicts.share[line]
+            for column, value in ((name, share.value), (f"{name}_se", share.se)):
+                columns.setdefault(column, np.full(lines, np.nan))[line] = value
         return columns if texts.any() else {}
 
     def _size_adjusted_power(self) -> dict[str, np.ndarray]:

@@ -25,6 +25,7 @@ NOTABLE_FAILURES = 0.05
 # What a guarantee may call the chance that one test rejects a true hypothesis.
 NAMES_OF_SIZE = ("rejection_rate", "size", "fdr", "fwer", "false_positive_rate")
 OWN_SHARES = ("coverage", "missed_below", "missed_above", "bias_eliminated_coverage", "power")
+WORST_FIRST = ("violated", "below", "inconclusive", "consistent")
 
 Words = NDArray[np.object_]
 
@@ -49,12 +50,17 @@ class Bounds(NamedTuple):
 
 
 class Verdicts(NamedTuple):
-    """For each line. `measure` is the one that was tested, if any."""
+    """For each line. `measure` is the one that was tested, if any, and `share` is its value.
+
+    On the lines that are `grouped`, that is the value of the weakest group.
+    """
 
     verdict: Words
     pivot_verdict: Words
     remark: Words
     measure: Words
+    share: Ratio
+    grouped: list[int]
 
 
 @np.errstate(all="ignore")
@@ -65,7 +71,9 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
     share, measure, has_none = _find_shares(measures, guarantees)
     claims = np.array([each.pivots for each in guarantees])
     has_pivots = (claims != "none") & (measures.pivot_ecdf.count[:, 0] > 0)
-    level = false_alarm / max(np.count_nonzero(share.count) + has_pivots.sum(), 1)
+    tests = np.count_nonzero(share.count) + np.count_nonzero(measures.groups.shares.count)
+    level = false_alarm / max(tests + has_pivots.sum(), 1)
+    share, weakest = _find_weakest_groups(measures, share, bounds, level)
 
     found = judge_shares(share, bounds, level)
     at_worst = judge_shares(share.pad(failed, bounds.lower <= 0), bounds, level)
@@ -86,6 +94,8 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
     )
 
     remarks: list[list[str]] = [[] for _ in verdict]
+    for at, label in weakest.items():
+        remarks[at].append(f"weakest {measure[at].rpartition('_by_')[2]}: {label}")
     for line in np.flatnonzero(is_fragile | (failures >= NOTABLE_FAILURES)):
         remarks[line].append(f"{_per_cent(failures[line])} failed")
     for line in np.flatnonzero(whole > 0.5):
@@ -103,7 +113,7 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
     for line in np.flatnonzero(is_pooled(measures)):
         remarks[line].append("pooled")
     remark = np.array(["; ".join(own) for own in remarks], object)
-    return Verdicts(verdict, pivot_verdict, remark, measure)
+    return Verdicts(verdict, pivot_verdict, remark, measure, share, list(weakest))
 
 
 @np.errstate(all="ignore")
@@ -146,6 +156,29 @@ def _find_shares(measures: Measures, guarantees: list[Guarantee]) -> tuple[Ratio
         is_test | ((ratios["bias"].count > 0) & (stated == "coverage"))
     )
     return share, np.where(is_test, size, stated), has_none
+
+
+def _find_weakest_groups(
+    measures: Measures, share: Ratio, bounds: Bounds, level: float
+) -> tuple[Ratio, dict[int, str]]:
+    """A guarantee on a curve holds at each point, so the one with the worst verdict stands for it.
+
+    Of several, that is the one with the least share. Its label is returned by line.
+    """
+    lines, labels, shares = measures.groups
+    if not shares.count.any():
+        return share, {}
+    own = Bounds._make(each[lines] for each in bounds)
+    padded = shares.pad(measures.failed[lines], own.lower <= 0)
+    found, at_worst = (judge_shares(each, own, level) for each in (shares, padded))
+    ranks = np.array([WORST_FIRST.index(each) for each in found])
+    order = np.lexsort((shares.value, at_worst == "consistent", ranks))
+    order = order[shares.count[order] > 0]
+    grouped, firsts = np.unique(lines[order], return_index=True)
+    point = np.full(len(share.count), -1)
+    point[grouped] = order[firsts]
+    weakest = {line: labels[point[line]] for line in grouped.tolist()}
+    return shares[point].where(point >= 0, share), weakest
 
 
 def _whole_share(measures: Measures) -> FloatArray:

@@ -21,7 +21,7 @@ from simstudy.contracts.labels import (
 )
 from simstudy.numerics.arrays import BoolArray, FloatArray
 
-SetScore = tuple[int, float, float, int, ArrayLike | None, dict[str, float | Curve]]
+SetScore = tuple[int, float, float, int, float, ArrayLike | None, dict[str, float | Curve]]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -174,7 +174,8 @@ class LabelSets(Answer):
         if len(true.y) != len(self.mask):
             raise ValueError(f"there are {len(self.mask)} sets for {len(true.y)} true labels")
         sizes = self.lengths()
-        coverage, named = self._score_classes(true, sizes)
+        hits = self._contains(true.y, true.classes)
+        coverage, named = self._score_classes(true, hits, sizes)
         for name, groups in {**(true.groups or {}), **(self.groups or {})}.items():
             named |= groups.curves(name, coverage, sizes)
         if len(sizes):
@@ -183,16 +184,17 @@ class LabelSets(Answer):
         pivot = self.pivot(true.y) if self.pivot is not None and len(sizes) else None
         listed = 0 if true.classes is None else len(true.classes)
         whole = int(np.count_nonzero(sizes >= max(self.mask.shape[1], listed)))
-        return len(sizes), float(coverage.sum()), float(sizes.sum()), whole, pivot, named
+        # Computed coverage is checked against the hits that were counted.
+        counted = np.nan if true.probabilities is None else float(hits.sum())
+        return len(sizes), float(coverage.sum()), float(sizes.sum()), whole, counted, pivot, named
 
     def _score_classes(
-        self, true: Labels, sizes: FloatArray
+        self, true: Labels, hits: BoolArray, sizes: FloatArray
     ) -> tuple[FloatArray | BoolArray, dict[str, float | Curve]]:
         """Each point's coverage, and the curves by true class."""
         classes = find_distinct(true.y) if true.classes is None else true.classes
         names = classes.astype(str)
         if true.probabilities is None:
-            hits = self._contains(true.y, true.classes)
             return hits, {
                 **Groups(find_classes(true.y, classes), names).curves("class", hits, sizes)
             }
@@ -206,7 +208,7 @@ class LabelSets(Answer):
 
     @classmethod
     def tally(cls, scores: Sequence[SetScore], alpha: float) -> Tallies:
-        count, covered, size, whole, pivots, named = zip(*scores, strict=True)
+        count, covered, size, whole, hits, pivots, named = zip(*scores, strict=True)
         counts = np.array(count, np.float64)
         filled = counts > 0
         return {
@@ -214,6 +216,7 @@ class LabelSets(Answer):
             "covered": np.array(covered),
             "infinite": np.zeros(len(counts)),
             "whole": np.array(whole, np.float64),
+            **({} if np.isnan(hits).all() else {"hits": np.array(hits)}),
             "length": Ragged(np.array(size)[filled] / counts[filled], filled.astype(np.intp)),
             **named_tallies(named),
             **pivot_tallies(pivots),

@@ -14,7 +14,8 @@ class Guarantee(NamedTuple):
         An approximate guarantee is audited with a margin of alpha / 10.
     measure : str
         `coverage`, `simultaneous_coverage`, `rejection_rate`, `fdr`, or another share that the
-        answer's tallies hold. Coverage is that of each named parameter, and else pooled.
+        answer's tallies hold. Coverage is that of each named parameter, and else pooled. The name
+        of a curve, such as `coverage_by_class`, puts the bounds on each of its points.
     every_replication : bool
         The bounds hold on each replication, and not only on average.
     pivots : {"uniform", "conservative", "none"}
