@@ -13,9 +13,9 @@ from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray
 
 from ..learners.base import Learner
+from .balance import Balance
 from .groups import Strata
 from .ranks import (
-    effective_sample_size,
     has_ties,
     rank_guarantee,
     upper_quantile,
@@ -29,9 +29,13 @@ from .weights import Weights
 
 @dataclass(frozen=True, eq=False, slots=True)
 class FittedSets(PredictionSets):
-    """Prediction sets with the point `prediction` at each test point, if the method has one."""
+    """Prediction sets with the point `prediction` at each test point, if the method has one.
+
+    `balance` is the covariate balance that estimated weights leave, and None without them.
+    """
 
     prediction: FloatArray | None = field(default=None, kw_only=True)
+    balance: Balance | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -150,6 +154,7 @@ def calibrate_weighted(
     """Widen `band` by each test point's weighted Q+. `weights.rows` go with `scores`."""
     quantile = weighted_upper_quantile(scores, weights.rows, weights.test, alpha)
     pivot = functools.partial(_weighted_pivot, scores, band, weights, seed)
+    extras, balance = weights.diagnose()
     lower, upper = band.widened(quantile)
     return CalibratedSets(
         lower,
@@ -158,7 +163,8 @@ def calibrate_weighted(
         quantile=quantile,
         prediction=band.prediction,
         guarantee=weighted_guarantee(alpha, weights.exact),
-        extras={"effective_sample_size": effective_sample_size(weights.rows)},
+        extras=extras,
+        balance=balance,
     )
 
 

@@ -188,8 +188,8 @@ class OneSided(_OfLearner):
         quantiles = fit_quantiles(self.learner, X, y, levels, seed, role)
         edges = [quantiles(points)[0] for points in at]
         if self.side == "lower":
-            return [Band(edge, np.full(len(edge), np.inf)) for edge in edges]
-        return [Band(np.full(len(edge), -np.inf), edge) for edge in edges]
+            return [Band(edge, np.full(len(edge), np.inf), prediction=edge) for edge in edges]
+        return [Band(np.full(len(edge), -np.inf), edge, prediction=edge) for edge in edges]
 
 
 def named_score(name: ScoreName, learner: LearnerLike, quantile_learner: LearnerLike) -> Score:

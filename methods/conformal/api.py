@@ -383,7 +383,7 @@ def weighted_conformal(
         The test density of x over its training density, up to one common factor, at each row of X
         and at each test point.
     weight_learner : Learner or estimator, optional
-        A classifier that estimates the weights instead.
+        The classifier that estimates the weights if none are given, by default `FlexibleLogistic`.
     score : {"absolute", "locally_weighted", "cqr", "cqr_r", "cqr_m"} or Score
         The conformity score.
     quantile_learner : Learner, estimator or ByLevel
@@ -393,7 +393,7 @@ def weighted_conformal(
     -------
     CalibratedSets
         As for `split_conformal`, with one `quantile` for each test point. `extras` holds the
-        effective sample size.
+        effective sample size, and `balance` the covariate balance that estimated weights leave.
 
     Notes
     -----

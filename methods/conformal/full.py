@@ -18,7 +18,7 @@ from ..common.calibration import (
     weighted_guarantee,
 )
 from ..common.options import spread_options
-from ..common.ranks import effective_sample_size, has_ties, rank_guarantee, upper_rank
+from ..common.ranks import has_ties, rank_guarantee, upper_rank
 from ..common.weights import Weights
 from ..learners.base import Learner, LearnerLike, fit_any, predict
 from ..learners.fitting import as_learner
@@ -76,11 +76,11 @@ def full_sets(
             refits, rows if weights else None, thresholds, tie, grid, bisections
         )
         exact = False
+    extras, balance = (None, None) if weights is None else weights.diagnose()
     if weights is None:
-        guarantee, extras = rank_guarantee(n, alpha, sharp and exchangeable), None
+        guarantee = rank_guarantee(n, alpha, sharp and exchangeable)
     else:
         guarantee = weighted_guarantee(alpha, weights.exact)
-        extras = {"effective_sample_size": effective_sample_size(weights.rows)}
     pivot = functools.partial(_pivot, refits, weights, tie, seed)
     return FittedSets(
         *sets,
@@ -88,6 +88,7 @@ def full_sets(
         pivot=None if guarantee.pivots == "none" else pivot,
         guarantee=guarantee if exact else guarantee._replace(exact=False),
         extras=extras,
+        balance=balance,
     )
 
 

@@ -1,15 +1,17 @@
 """Prediction sets for the next of a sample of exchangeable curves.
 
-`z` has one curve per row and one column per grid point. Each set holds the next curve with
-probability at least 1 - alpha, and without ties at most 1 / (m + 1) more, m being the number of
-curves that calibrate it. Nothing is promised between the grid points.
+Each set holds the next curve with probability at least 1 - alpha, and without ties at most
+1 / (m + 1) more, m being the number of curves that calibrate it. Nothing is promised between the
+grid points.
 """
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.contracts.data import Curves
-from simstudy.numerics.arrays import as_level, as_matrix, as_vector
+from simstudy.numerics.arrays import as_level, as_vector
 from simstudy.parameters import ALPHA
 
 from ..common.defaults import TRAIN_SHARE
@@ -18,6 +20,7 @@ from .bands import (
     MODULATION,
     CurveSet,
     Modulation,
+    as_curves,
     calibrate_l2,
     calibrate_sup_norm,
     intersect_l2_balls,
@@ -35,14 +38,43 @@ def sup_norm_band(
 ) -> CurveSet:
     """The band g +- s Q+ of the score max_t |z(t) - g(t)| / s(t). The set is the band itself.
 
-    From the training curves, g is the mean and s is 1 (`constant`), the standard deviation (`sd`),
-    or the largest absolute residual among the curves whose sup-norm is at most the training Q+
-    (`max`). Diquigiovanni, Fontana and Vantini (2021).
+    Parameters
+    ----------
+    z : array_like or DataFrame
+        One curve per row, and one column per grid point.
+    alpha : float
+        The chance that the next curve is not in the set.
+    grid : array_like, optional
+        The increasing grid points. By default they are equally spaced.
+    modulation : {"sd", "constant", "max"}
+        From the training curves, g is the mean and s is the standard deviation, 1, or the largest
+        absolute residual among the curves whose sup-norm is at most the training Q+.
+    train_share : float
+        The share of the curves that give g and s.
+    rng : Generator or int, optional
+        Seeds the split.
+
+    Returns
+    -------
+    CurveSet
+        The band as `lower` and `upper`, the mean curve as `prediction`, and `contains`.
+
+    Notes
+    -----
+    If the curves are exchangeable, the set holds the next one with probability at least 1 - alpha.
+
+    References
+    ----------
+    Diquigiovanni, Fontana and Vantini (2021), The importance of being a band.
+
+    Examples
+    --------
+    >>> z = np.random.default_rng(0).normal(size=(400, 20)).cumsum(axis=1)
+    >>> sup_norm_band(z, rng=0).contains([np.zeros(20), np.arange(20)])
+    array([ True, False])
     """
-    share = as_level(train_share, "train_share")
-    return calibrate_sup_norm(
-        _check_curves(z, grid), as_level(alpha), draw_seed(rng), modulation, share
-    )
+    data, share = _check_curves(z, grid), as_level(train_share, "train_share")
+    return _label(calibrate_sup_norm(data, as_level(alpha), draw_seed(rng), modulation, share), z)
 
 
 def l2_split_band(
@@ -57,9 +89,25 @@ def l2_split_band(
 
     The w_j are the grid cells' shares of the domain. The envelope g(t_j) +- sqrt(Q+ / w_j) grows
     like the root of the number of grid points, because a thin spike has almost no L2 norm.
+
+    Parameters
+    ----------
+    z, alpha, grid, train_share, rng
+        As for `sup_norm_band`, whose guarantee holds for the ball.
+
+    Returns
+    -------
+    CurveSet
+        The band as `lower` and `upper`, the mean curve as `prediction`, and `contains`.
+
+    Examples
+    --------
+    >>> z = np.random.default_rng(0).normal(size=(400, 20)).cumsum(axis=1)
+    >>> l2_split_band(z, rng=0).contains([np.zeros(20), np.arange(20)])
+    array([ True, False])
     """
-    share = as_level(train_share, "train_share")
-    return calibrate_l2(_check_curves(z, grid), as_level(alpha), draw_seed(rng), share)
+    data, share = _check_curves(z, grid), as_level(train_share, "train_share")
+    return _label(calibrate_l2(data, as_level(alpha), draw_seed(rng), share), z)
 
 
 def l2_full_band(z: ArrayLike, *, alpha: float = ALPHA, grid: ArrayLike | None = None) -> CurveSet:
@@ -69,14 +117,32 @@ def l2_full_band(z: ArrayLike, *, alpha: float = ALPHA, grid: ArrayLike | None =
     the ball with centre mean - d_i / (n - 1) and radius n |d_i| / (n - 1). The set is the curves
     in at least floor((n + 1) alpha) balls. The band is Q- and Q+ of the balls' envelopes: it holds
     the set, and may be slightly wider than the set's own envelope.
+
+    Parameters
+    ----------
+    z, alpha, grid
+        As for `sup_norm_band`, whose guarantee holds for the set.
+
+    Returns
+    -------
+    CurveSet
+        The band as `lower` and `upper`, the mean curve as `prediction`, and `contains`.
+
+    Examples
+    --------
+    >>> z = np.random.default_rng(0).normal(size=(400, 20)).cumsum(axis=1)
+    >>> l2_full_band(z).contains([np.zeros(20), np.arange(20)])
+    array([ True, False])
     """
-    return intersect_l2_balls(_check_curves(z, grid), as_level(alpha), 0)
+    return _label(intersect_l2_balls(_check_curves(z, grid), as_level(alpha), 0), z)
+
+
+def _label(band: CurveSet, z: ArrayLike) -> CurveSet:
+    return replace(band, columns=list(getattr(z, "columns", [])) or None)
 
 
 def _check_curves(z: ArrayLike, grid: ArrayLike | None) -> Curves:
-    if np.ndim(z) != 2:
-        raise ValueError(f"z must have one curve per row, but its shape is {np.shape(z)}")
-    curves = as_matrix(z, "z")
+    curves = as_curves(z)
     points = curves.shape[1]
     midpoints = (np.arange(points) + 0.5) / points
     return Curves(curves, midpoints if grid is None else as_vector(grid, "grid", length=points))

@@ -1,8 +1,9 @@
 """Conformal sets of curves. `api` has the formulas."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,8 @@ from simstudy.answers.bands import Bands
 from simstudy.contracts.data import Curves
 from simstudy.contracts.sharing import shared
 from simstudy.errors import require_known
-from simstudy.numerics.arrays import BoolArray, FloatArray, as_matrix
+from simstudy.numerics.arrays import BoolArray, FloatArray, as_matrix, is_pandas
+from simstudy.numerics.features import Given
 
 from ..common.calibration import pivot_point, smoothed_p_value
 from ..common.ranks import has_ties, lower_quantile, lower_rank, rank_guarantee, upper_quantile
@@ -19,6 +21,8 @@ from ..common.scores import Band
 from ..common.splitting import random_split
 
 Modulation = Literal["constant", "sd", "max"]
+# From new curves to the margins by which the others outscore them.
+Margins = Callable[[FloatArray], FloatArray]
 
 MODULATION: Modulation = "sd"
 # Keeps the modulation positive where the training curves all agree.
@@ -29,15 +33,31 @@ ROUNDING = 1 + 1e-11
 
 @dataclass(frozen=True, eq=False, slots=True)
 class CurveSet(Bands):
-    """A conformal set of curves, which lies inside the band from `lower` to `upper`."""
+    """A conformal set of curves, which lies inside the band from `lower` to `upper`.
+
+    `prediction` is the mean curve. `columns` names the grid points, if a DataFrame did.
+    """
+
+    prediction: FloatArray | None = field(default=None, kw_only=True)
+    columns: list[Hashable] | None = field(default=None, kw_only=True)
 
     def contains(self, z: ArrayLike) -> BoolArray:
         """Whether the set itself holds a curve, or each row of a matrix of curves."""
-        curves = as_matrix(np.atleast_2d(z), "z", columns=np.size(self.lower))
+        labels = list(cast(Given, z).axes[-1]) if is_pandas(z) else None
+        if labels and self.columns and labels != self.columns:
+            raise ValueError(f"the band has the columns {self.columns} but z has {labels}")
+        curves = as_curves(z if np.ndim(z) > 1 else np.atleast_2d(z), np.size(self.lower))
         if self.member is not None:
             return np.asarray(self.member(curves))
         inside = np.less_equal(self.lower, curves) & np.less_equal(curves, self.upper)
         return np.asarray(inside.all(axis=1))
+
+
+def as_curves(z: Given, points: int | None = None) -> FloatArray:
+    """Finite doubles, with one curve per row."""
+    if np.ndim(z) != 2:
+        raise ValueError(f"z must have one curve per row, but its shape is {np.shape(z)}")
+    return as_matrix(z.toarray() if hasattr(z, "toarray") else z, "z", columns=points)
 
 
 def calibrate_sup_norm(
@@ -45,15 +65,12 @@ def calibrate_sup_norm(
 ) -> CurveSet:
     centre, training, calibration = _split_residuals(data.z, train_share, seed)
     scale = _fit_modulation(training, modulation, alpha)
-
-    def score(distances: FloatArray) -> FloatArray:
-        return (distances / scale).max(axis=-1)
-
-    scores = score(calibration)
+    scores = (calibration / scale).max(axis=-1)
     return CurveSet(
         *Band(centre, centre, scale, scale).widened(upper_quantile(scores, alpha)),
         data.grid,
-        pivot=_build_pivot(lambda curve: scores - score(np.abs(curve - centre)), seed),
+        pivot=partial(_pivot, partial(_sup_margins, scores, centre, scale), seed),
+        prediction=centre,
         guarantee=rank_guarantee(len(scores), alpha, not has_ties(scores)),
     )
 
@@ -61,17 +78,14 @@ def calibrate_sup_norm(
 def calibrate_l2(data: Curves, alpha: float, seed: int, train_share: float) -> CurveSet:
     centre, _, calibration = _split_residuals(data.z, train_share, seed)
     weights = _quadrature(data.grid)
-
-    def score(curves: FloatArray) -> FloatArray:
-        return (curves - centre) ** 2 @ weights
-
     scores = calibration**2 @ weights
-    quantile, reach = upper_quantile(scores, alpha) * ROUNDING, weights**-0.5
+    quantile, reach = float(upper_quantile(scores, alpha)) * ROUNDING, weights**-0.5
     return CurveSet(
         *Band(centre, centre, reach, reach).widened(np.sqrt(quantile)),
         data.grid,
-        member=lambda curves: score(curves) <= quantile,
-        pivot=_build_pivot(lambda curve: _margins(scores, score(curve)), seed),
+        member=partial(_is_in_ball, centre, weights, quantile),
+        pivot=partial(_pivot, partial(_l2_margins, scores, centre, weights), seed),
+        prediction=centre,
         guarantee=rank_guarantee(len(scores), alpha, not has_ties(scores)),
     )
 
@@ -83,13 +97,7 @@ def intersect_l2_balls(data: Curves, alpha: float, seed: int) -> CurveSet:
     mean = _mean(data.z)
     deviations = data.z - mean
     squares = deviations**2 @ weights
-
-    def margins(curves: FloatArray) -> FloatArray:
-        """For each new curve and each i, a number with the sign of R_i - R_new."""
-        new = curves - mean
-        own = ((n - 1) * new**2 @ weights)[..., None] + 2 * (new * weights) @ deviations.T
-        return _margins((n + 1) * squares, own)
-
+    margins = partial(_full_margins, squares, mean, weights, deviations)
     # One row for each grid point, and one column for each ball.
     centres = -deviations.T / (n - 1)
     reach = np.outer(weights**-0.5, np.sqrt(squares) * (ROUNDING * n / (n - 1)))
@@ -97,8 +105,9 @@ def intersect_l2_balls(data: Curves, alpha: float, seed: int) -> CurveSet:
         mean + lower_quantile(centres - reach, alpha),
         mean + upper_quantile(centres + reach, alpha),
         data.grid,
-        member=lambda curves: (margins(curves) >= 0).sum(axis=1) >= lower_rank(n, alpha),
-        pivot=_build_pivot(margins, seed),
+        member=partial(_is_outscored, margins, lower_rank(n, alpha)),
+        pivot=partial(_pivot, margins, seed),
+        prediction=mean,
         guarantee=rank_guarantee(n, alpha, not has_ties(squares)),
     )
 
@@ -148,13 +157,42 @@ def _margins(scores: FloatArray, new: FloatArray) -> FloatArray:
     return margins
 
 
-def _build_pivot(
-    margins: Callable[[FloatArray], FloatArray], seed: int
-) -> Callable[[FloatArray], float]:
-    """The smoothed p-value of one test curve, from the margins by which others outscore it."""
+def _sup_margins(
+    scores: FloatArray, centre: FloatArray, scale: FloatArray, curve: FloatArray
+) -> FloatArray:
+    return scores - (np.abs(curve - centre) / scale).max()
 
-    def pivot(curves: FloatArray) -> float:
-        row, uniform = pivot_point(len(curves), seed)
-        return smoothed_p_value(margins(curves[row]), 0.0, uniform)
 
-    return pivot
+def _l2_margins(
+    scores: FloatArray, centre: FloatArray, weights: FloatArray, curve: FloatArray
+) -> FloatArray:
+    return _margins(scores, (curve - centre) ** 2 @ weights)
+
+
+def _full_margins(
+    squares: FloatArray,
+    mean: FloatArray,
+    weights: FloatArray,
+    deviations: FloatArray,
+    curves: FloatArray,
+) -> FloatArray:
+    """For each new curve and each i, a number with the sign of R_i - R_new."""
+    n, new = len(squares), curves - mean
+    own = ((n - 1) * new**2 @ weights)[..., None] + 2 * (new * weights) @ deviations.T
+    return _margins((n + 1) * squares, own)
+
+
+def _is_in_ball(
+    centre: FloatArray, weights: FloatArray, quantile: float, curves: FloatArray
+) -> BoolArray:
+    return (curves - centre) ** 2 @ weights <= quantile
+
+
+def _is_outscored(margins: Margins, times: int, curves: FloatArray) -> BoolArray:
+    return (margins(curves) >= 0).sum(axis=1) >= times
+
+
+def _pivot(margins: Margins, seed: int, curves: FloatArray) -> float:
+    """The smoothed p-value of one test curve."""
+    row, uniform = pivot_point(len(curves), seed)
+    return smoothed_p_value(margins(curves[row]), 0.0, uniform)

@@ -6,17 +6,14 @@ import numpy as np
 from scipy.special import expit
 
 from simstudy.numerics.arrays import FloatArray
-from simstudy.numerics.features import (
-    Features,
-    as_numbers,
-)
+from simstudy.numerics.features import Features
 from simstudy.numerics.glm import fit_glm
 
 from .base import Learner, LearnerLike, Model, fit_any, predict, require_finite
 from .fitting import as_learner
 from .linear import LinearModel, centre_columns, scaled_svd
 
-PROBABILITY_LIMIT = 0.01
+ODDS_LIMIT = 99
 ROWS_PER_COLUMN = 20
 PRIOR_VARIANCE = 4.0
 PRIOR_ROW = 1e-3
@@ -29,8 +26,20 @@ NEGLIGIBLE = 1e-12
 class LogisticModel:
     log_odds: Model
 
-    def predict(self, X: FloatArray) -> FloatArray:
-        return expit(self.log_odds.predict(X))
+    takes_features = True
+
+    def predict(self, X: Features) -> FloatArray:
+        return expit(predict(self.log_odds, X))
+
+
+@dataclass(frozen=True, slots=True)
+class _OneClass:
+    label: float
+
+    takes_features = True
+
+    def predict(self, X: Features) -> FloatArray:
+        return np.full(len(X), self.label)
 
 
 @dataclass(frozen=True)
@@ -124,18 +133,24 @@ def fit_classifier(
     ones = np.count_nonzero(labels == 1)
     if ones != np.count_nonzero(labels):
         raise ValueError(f"labels must be 0 or 1, not {labels[(labels != 0) & (labels != 1)][0]}")
-    if len(labels) and ones in (0, len(labels)):
-        return LinearModel(np.zeros(as_numbers(X).shape[1]), float(labels[0]))
+    if classifier.needs_rows and len(labels) and ones in (0, len(labels)):
+        return _OneClass(float(labels[0]))
     return fit_any(classifier, X, labels, seed, role)
 
 
-def predict_odds(model: Model, X: Features) -> FloatArray:
-    """p / (1 - p).
-
-    Trees and neighbours give probabilities of exactly 0 and 1, so those of any classifier but
-    `Logistic` are held within [0.01, 0.99], as in Tibshirani et al. (2019).
-    """
+def predict_odds(model: Model, X: Features, base_rate: float) -> FloatArray:
+    """p / (1 - p). Only those of our own logistic models are not clipped."""
     if isinstance(model, LogisticModel):
         return np.exp(predict(model.log_odds, X))
-    probability = predict(model, X).clip(PROBABILITY_LIMIT, 1 - PROBABILITY_LIMIT)
-    return probability / (1 - probability)
+    return clip_odds(predict(model, X), base_rate)
+
+
+def clip_odds(probability: FloatArray, base_rate: float) -> FloatArray:
+    """p / (1 - p), within a factor of 99 of the odds of `base_rate`.
+
+    Trees and neighbours give probabilities of exactly 0 and 1. For equal classes this is the clip
+    to [0.01, 0.99] of Tibshirani et al. (2019), which would flatten all the odds of a rare class.
+    """
+    base = base_rate / (1 - base_rate)
+    with np.errstate(divide="ignore"):
+        return (probability / (1 - probability)).clip(base / ODDS_LIMIT, base * ODDS_LIMIT)

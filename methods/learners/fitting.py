@@ -54,6 +54,9 @@ Regressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "regressor
 OptionalRegressor: TypeAlias = Annotated[LearnerLike | None, accepted_by(as_learner, "regressor")]
 Classifier: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "classifier")]
 QuantileRegressor: TypeAlias = Annotated[LearnerLike, accepted_by(as_learner, "quantile regressor")]
+OptionalQuantileRegressor: TypeAlias = Annotated[
+    LearnerLike | None, accepted_by(as_learner, "quantile regressor")
+]
 
 
 def fit(learner: LearnerLike, X: Features, y: FloatArray, seed: int, role: str) -> Model:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+from simstudy.numerics.features import Features, as_numbers
 
 from .base import Learner
 from .classifiers import NEGLIGIBLE, PRIOR_VARIANCE, LogisticModel, find_directions, fit_logit
@@ -44,6 +45,8 @@ class FlexibleLogistic(Learner):
     the fit is that of `Logistic`. There is at most one term for every 8 rows of the rarer class,
     and 24 in all. Beyond the range of the data, the added terms stay constant.
 
+    A missing value takes its column's mean, and being missing is a feature of its own.
+
     References
     ----------
     Foster and George (1994), The risk inflation criterion for multiple regression.
@@ -54,13 +57,17 @@ class FlexibleLogistic(Learner):
     >>> rng = np.random.default_rng(0)
     >>> wide = np.repeat([0.0, 1.0], 1000)
     >>> X = rng.normal(0, 1 + wide)[:, None]
-    >>> FlexibleLogistic().train(X, wide).predict(np.array([[-3.0], [0.0], [3.0]])).round(1)
-    array([0.9, 0.3, 0.9])
+    >>> FlexibleLogistic().train(X, wide).predict(np.array([[-2.0], [0.0], [2.0]])).round(1)
+    array([0.7, 0.3, 0.7])
     """
 
     task = "classifier"
+    takes_features = True
 
-    def train(self, X: FloatArray, y: FloatArray, seed: int = 0) -> LogisticModel:
+    def train(self, X: Features, y: FloatArray, seed: int = 0) -> LogisticModel:
+        numbers = as_numbers(X, missing=True)
+        filling = Filling.of(numbers)
+        X = filling.apply(numbers)
         Z, means, directions = find_directions(X, y, shrink=True)
         fit = _Fit.of(Z @ directions, y)
         room = min(int(min(y.sum(), len(y) - y.sum())) // ROWS_PER_TERM, MOST_TERMS)
@@ -75,7 +82,26 @@ class FlexibleLogistic(Learner):
         slopes, curved = directions @ straight, curved / spread[chosen]
         intercept = fit.coefficients[0] - means @ slopes - centre[chosen] @ curved
         plane = LinearModel(slopes, float(intercept))
-        return LogisticModel(_Surface(plane, basis, terms[chosen], curved) if chosen else plane)
+        return LogisticModel(_Surface(filling, plane, basis, terms[chosen], curved))
+
+
+class Filling(NamedTuple):
+    """A missing value becomes its column's mean, and each `incomplete` column gains a flag."""
+
+    means: FloatArray
+    incomplete: IntArray
+
+    @classmethod
+    def of(cls, X: FloatArray) -> "Filling":
+        seen = np.count_nonzero(~np.isnan(X), axis=0)
+        means = np.nansum(X, axis=0) / np.maximum(seen, 1)
+        # Rounding must not make a second value in a column that has one.
+        means = np.fmin(np.fmax(means, np.fmin.reduce(X)), np.fmax.reduce(X))
+        return cls(means, np.flatnonzero(seen < len(X)))
+
+    def apply(self, X: FloatArray) -> FloatArray:
+        missing = np.isnan(X)
+        return np.column_stack([np.where(missing, self.means, X), missing[:, self.incomplete]])
 
 
 class _Points(NamedTuple):
@@ -130,12 +156,18 @@ class _Basis(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Surface:
+    filling: Filling
     plane: LinearModel
     basis: _Basis
     terms: IntArray
     coefficients: FloatArray
 
-    def predict(self, X: FloatArray) -> FloatArray:
+    takes_features = True
+
+    def predict(self, X: Features) -> FloatArray:
+        X = self.filling.apply(as_numbers(X, missing=True))
+        if not len(self.terms):
+            return self.plane.predict(X)
         values = self.basis.locate(X, self.terms[:, 1]).evaluate(self.terms)
         return self.plane.predict(X) + values @ self.coefficients
 

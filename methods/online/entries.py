@@ -1,25 +1,27 @@
 """The online methods as registry entries.
 
-The learner is fitted once, to the older part of the history. The rest is the first window.
+The learner is fitted once, to the older part of the history. The rest is the first window. With a
+pretrained model, the whole history is.
 """
 
 from functools import partial
 
 import numpy as np
 
-from simstudy.answers.sets import PredictionSets
 from simstudy.answers.tallies import Curve
 from simstudy.contracts.data import Stream
 from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray
+from simstudy.numerics.features import Features
 from simstudy.parameters import Positive, Probability, Proportion
 
+from ..common.calibration import FittedSets
 from ..common.defaults import LEARNER, TRAIN_SHARE
 from ..common.ranks import rank_guarantee
 from ..common.splitting import training_size
 from ..learners.base import LearnerLike, predict
-from ..learners.fitting import Regressor, fit
+from ..learners.fitting import Regressor, as_learner, fit
 from . import levels
 from .window import SLIDING, LevelRule, OnlineSets, predict_stream
 
@@ -33,12 +35,11 @@ def fixed_level(
     learner: Regressor = LEARNER,
     train_share: Proportion = TRAIN_SHARE,
     sliding: bool = SLIDING,
-) -> PredictionSets:
+) -> FittedSets:
     """`aci` with a step size of 0: split conformal prediction at every step."""
     rule = partial(levels.aci_levels, alpha=alpha, gamma=0.0)
     sets = _run(data, shared_seed, learner, train_share, sliding, rule)
-    window = data.history - training_size(data.history, train_share)
-    return _build_answer(sets, alpha, rank_guarantee(window, alpha, upper=False))
+    return _build_answer(sets, alpha, rank_guarantee(data.history, alpha, upper=False))
 
 
 def aci(
@@ -49,7 +50,7 @@ def aci(
     train_share: Proportion = TRAIN_SHARE,
     sliding: bool = SLIDING,
     gamma: Positive = levels.GAMMA,
-) -> PredictionSets:
+) -> FittedSets:
     """See `simstudy.methods.online.aci`."""
     rule = partial(levels.aci_levels, alpha=alpha, gamma=gamma)
     sets = _run(data, shared_seed, learner, train_share, sliding, rule)
@@ -66,7 +67,7 @@ def dtaci(
     gammas: tuple[Positive, ...] = levels.GAMMAS,
     eta: Positive | levels.EtaRule = levels.ETA,
     mixing: Probability = levels.MIXING,
-) -> PredictionSets:
+) -> FittedSets:
     """See `simstudy.methods.online.dtaci`."""
     rule = partial(levels.dtaci_levels, alpha=alpha, gammas=gammas, eta=eta, mixing=mixing)
     sets = _run(data, shared_seed, learner, train_share, sliding, rule)
@@ -86,18 +87,21 @@ def _run(
             "a stream needs a history of at least 2 rows and a step after it, but this one has "
             f"{data.history} of {len(data.y)} rows as history"
         )
-    size = training_size(data.history, train_share)
-    X_train, y_train, X, y = _cut(data.X, data.y, size)
+    learner = as_learner(learner)
+    size = training_size(data.history, train_share) if learner.needs_rows else 0
+    X_train, y_train, X, y = _cut(data.features, data.y, size)
     prediction = predict(fit(learner, X_train, y_train, seed, "stream"), X)
     return predict_stream(y, prediction, data.history - size, sliding, rule)
 
 
 @shared
-def _cut(X: FloatArray, y: FloatArray, size: int) -> tuple[FloatArray, ...]:
+def _cut(
+    X: Features, y: FloatArray, size: int
+) -> tuple[Features, FloatArray, Features, FloatArray]:
     return X[:size], y[:size], X[size:], y[size:]
 
 
-def _build_answer(sets: OnlineSets, alpha: float, guarantee: Guarantee) -> PredictionSets:
+def _build_answer(sets: OnlineSets, alpha: float, guarantee: Guarantee) -> FittedSets:
     steps = len(sets.level)
     starts = np.arange(0, steps, -(-steps // PATH_POINTS))
     sizes = np.diff(starts, append=steps)
@@ -113,4 +117,6 @@ def _build_answer(sets: OnlineSets, alpha: float, guarantee: Guarantee) -> Predi
         "infinite_by_time": path(sets.threshold == np.inf),
         "local_coverage_error": float(np.abs(local_error).mean()),
     }
-    return PredictionSets(sets.lower, sets.upper, guarantee=guarantee, extras=extras)
+    return FittedSets(
+        sets.lower, sets.upper, prediction=sets.prediction, guarantee=guarantee, extras=extras
+    )

@@ -25,7 +25,8 @@ LevelRule = Callable[[FloatArray], FloatArray]
 class OnlineSets:
     """For each step after the first window: its level, score threshold, closed set and miss.
 
-    The threshold is inf for the whole line, and -inf for the empty set.
+    The threshold is inf for the whole line, and -inf for the empty set. `prediction` holds the
+    centres of the sets, or None if the stream was one of scores.
     """
 
     level: FloatArray
@@ -33,6 +34,7 @@ class OnlineSets:
     lower: FloatArray
     upper: FloatArray
     miss: BoolArray
+    prediction: FloatArray | None = None
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -52,11 +54,12 @@ def predict_stream(
     ranked = rank_stream(y, prediction, window, sliding)
     level = rule(ranked.beta)
     threshold = _find_thresholds(level, ranked.distinct, ranked.place, window, sliding)
-    if prediction is None:
+    centre = None if prediction is None else prediction[window:]
+    if centre is None:
         lower, upper = np.where(threshold == -np.inf, np.inf, -np.inf), threshold
     else:
-        lower, upper = prediction[window:] - threshold, prediction[window:] + threshold
-    return OnlineSets(level, threshold, lower, upper, level > ranked.beta)
+        lower, upper = centre - threshold, centre + threshold
+    return OnlineSets(level, threshold, lower, upper, level > ranked.beta, centre)
 
 
 @shared

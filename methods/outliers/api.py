@@ -1,16 +1,19 @@
 """Conformal p-values for the hypothesis that a test point is an inlier."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simstudy.contracts.data import Screening
 from simstudy.numerics.arrays import FloatArray, as_level, as_vector
+from simstudy.numerics.features import FeaturesLike, check_features
 
 from ..common.defaults import TRAIN_SHARE
-from ..common.inputs import check_data
 from ..common.splitting import draw_seed
 from ..learners.base import LearnerLike
 from .bounds import DELTA, Adjustment
-from .pvalues import as_detector, count_above, rank_test_points, to_p_values
+from .pvalues import count_above, rank_test_points, to_p_values
 
 
 def conformal_p_values(
@@ -22,11 +25,37 @@ def conformal_p_values(
 ) -> FloatArray:
     """P-values from scores, of which the larger are the more unusual.
 
-    With r = 1 + #{calibration scores >= the test score}, the marginal p-value is r / (n + 1). For
-    an inlier exchangeable with the calibration points, P(p <= t) <= t on average over calibration
-    sets. With an `adjustment` it is b_r of `uniform_bounds`, with b_(n+1) = 1. For independent
-    inliers, P(p <= t | calibration set) <= t then holds for all t at once, for a share 1 - delta
-    of calibration sets. Bates, Candes, Lei, Romano and Sesia (2021).
+    With r = 1 + #{calibration scores >= the test score}, the marginal p-value is r / (n + 1). With
+    an `adjustment` it is b_r of `uniform_bounds`, with b_(n+1) = 1.
+
+    Parameters
+    ----------
+    calibration_scores, test_scores : array_like
+        The scores of n clean points that the model has not seen, and of the points to test.
+    adjustment : {"simes", "dkwm", "asymptotic", "monte_carlo"}, optional
+        Makes the p-values valid given the calibration set.
+    delta : float
+        The share of calibration sets for which adjusted p-values may fail to be valid.
+
+    Returns
+    -------
+    ndarray
+        One p-value for each test score.
+
+    Notes
+    -----
+    For an inlier exchangeable with the calibration points, a marginal p-value has P(p <= t) <= t on
+    average over calibration sets. For independent inliers, an adjusted one has P(p <= t |
+    calibration set) <= t for all t at once, for a share 1 - delta of calibration sets.
+
+    References
+    ----------
+    Bates, Candes, Lei, Romano and Sesia (2021), Testing for outliers with conformal p-values.
+
+    Examples
+    --------
+    >>> conformal_p_values([1, 2, 3], [2.5, 9])
+    array([0.5 , 0.25])
     """
     calibration = as_vector(calibration_scores, "calibration_scores")
     above = count_above(calibration, as_vector(test_scores, "test_scores"))
@@ -34,8 +63,8 @@ def conformal_p_values(
 
 
 def outlier_p_values(
-    X: ArrayLike,
-    X_test: ArrayLike,
+    X: FeaturesLike,
+    X_test: FeaturesLike,
     *,
     learner: LearnerLike | None = None,
     adjustment: Adjustment | None = None,
@@ -45,10 +74,37 @@ def outlier_p_values(
 ) -> FloatArray:
     """`conformal_p_values` from a one-class model, fitted to a random part of the clean rows `X`.
 
-    `learner` is any scikit-learn estimator or pipeline whose `score_samples` or
-    `decision_function` is larger for more typical points; by default, an isolation forest.
+    Parameters
+    ----------
+    X, X_test : array_like, DataFrame or sparse matrix
+        The clean rows, and the points to test.
+    learner : outlier detector, optional
+        A scikit-learn estimator or pipeline whose `score_samples` or `decision_function` is larger
+        for more typical points, or `Pretrained` with a function that is larger for more unusual
+        ones. The default is an isolation forest, for which text, categories and dates are encoded.
+    adjustment, delta
+        As for `conformal_p_values`.
+    train_share : float
+        The share of the clean rows that the model is fitted to. A pretrained model takes none.
+    rng : Generator or int, optional
+        Seeds the split and the model.
+
+    Returns
+    -------
+    ndarray
+        One p-value for each test point, with the guarantees of `conformal_p_values`.
+
+    References
+    ----------
+    Bates, Candes, Lei, Romano and Sesia (2021), Testing for outliers with conformal p-values.
+
+    Examples
+    --------
+    >>> from simstudy.methods.learners import Pretrained
+    >>> distance = Pretrained(lambda X: abs(X[:, 0]))
+    >>> outlier_p_values([-1, 0, 2], [0.5, -7], learner=distance)
+    array([0.75, 0.25])
     """
-    data = check_data(X, np.zeros(np.shape(X)[:1]), X_test)
-    share = as_level(train_share, "train_share")
-    above, n = rank_test_points(as_detector(learner), data.X, data.X_test, share, draw_seed(rng))
+    data = Screening(*(cast(FloatArray, table) for table in check_features(X, X_test)))
+    above, n = rank_test_points(learner, data, as_level(train_share, "train_share"), draw_seed(rng))
     return to_p_values(above, n, adjustment, delta)

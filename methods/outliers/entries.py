@@ -13,7 +13,7 @@ from simstudy.parameters import Proportion
 from ..common.defaults import TRAIN_SHARE
 from .bounds import DELTA, Adjustment
 from .fdr import benjamini_hochberg, storey
-from .pvalues import Detector, as_detector, rank_test_points, to_p_values
+from .pvalues import Detector, rank_test_points, to_p_values
 
 Procedure = Literal["bh", "storey"]
 
@@ -30,7 +30,7 @@ def marginal(
     train_share: Proportion = TRAIN_SHARE,
 ) -> PValues:
     """See `outlier_p_values`. `alpha` is the level of the false discovery rate."""
-    above, n = rank_test_points(as_detector(learner), data.X, data.X_test, train_share, shared_seed)
+    above, n = rank_test_points(learner, data, train_share, shared_seed)
     guarantee = Guarantee(upper=alpha, measure="fdr", pivots="conservative")
     return _reject(to_p_values(above, n), alpha, procedure, guarantee)
 
@@ -46,7 +46,7 @@ def conditional(
     train_share: Proportion = TRAIN_SHARE,
 ) -> PValues:
     """See `outlier_p_values`. These are audited on their validity given the calibration set."""
-    above, n = rank_test_points(as_detector(learner), data.X, data.X_test, train_share, shared_seed)
+    above, n = rank_test_points(learner, data, train_share, shared_seed)
     exact = adjustment != "asymptotic"
     if above.size >= TEST_POINTS_TO_REFUTE * n:
         least = (1 - delta) * (1 - REFUTATION_LEVEL)

@@ -4,13 +4,15 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
+from simstudy.contracts.data import Screening
 from simstudy.contracts.sharing import count, shared
 from simstudy.contracts.streams import integer_seed
 from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.features import Features, as_given, as_numbers, check_features, stack_rows
 
 from ..common.ranks import has_ties
-from ..common.splitting import random_split
-from ..learners.base import Learner, LearnerLike
+from ..common.splitting import split_for
+from ..learners.base import Learner, LearnerLike, Model, read_for
 from ..learners.fitting import accepted_by, as_learner
 from .bounds import DELTA, Adjustment, uniform_bounds
 
@@ -21,7 +23,8 @@ def as_detector(learner: LearnerLike | None) -> Learner:
         from sklearn.ensemble import IsolationForest
 
         learner = IsolationForest()
-    if not (hasattr(learner, "score_samples") or hasattr(learner, "decision_function")):
+    can_score = hasattr(learner, "score_samples") or hasattr(learner, "decision_function")
+    if not (can_score or isinstance(learner, Learner)):
         raise ValueError(
             f"{learner!r} cannot score new points: an outlier detector needs score_samples or "
             "decision_function (LocalOutlierFactor has them with novelty=True)"
@@ -32,34 +35,49 @@ def as_detector(learner: LearnerLike | None) -> Learner:
 Detector: TypeAlias = Annotated[LearnerLike | None, accepted_by(as_detector)]
 
 
-def score_outliers(
-    detector: Learner, train: FloatArray, points: FloatArray, seed: int
-) -> FloatArray:
-    """Fit to the `train` rows and score `points`. Larger is more unusual."""
-    if not (np.isfinite(train).all() and np.isfinite(points).all()):
-        raise ValueError("the clean rows or the test points hold NaN or infinite values")
-    count("fits")
-    model = detector.train(train, np.empty(0), integer_seed(seed, f"outliers/{detector!r}"))
-    if has_ties(points[:, 0]):
-        # A matrix product may round equal rows differently, and so break ties by their position.
-        distinct, place = np.unique(points, axis=0, return_inverse=True)
-        scores = model.predict(distinct)[place.ravel()]
-    else:
-        scores = model.predict(points)
-    if np.isnan(scores).any():
-        raise ValueError(f"{detector!r} gave a score of NaN")
-    return scores
+def rank_test_points(
+    learner: LearnerLike | None, data: Screening, train_share: float, seed: int
+) -> tuple[IntArray, int]:
+    """For each test point, how many of the calibration points are as unusual; and their number."""
+    return _rank(as_detector(learner), learner is None, data, train_share, seed)
 
 
 @shared
-def rank_test_points(
-    detector: Learner, X: FloatArray, X_test: FloatArray, train_share: float, seed: int
+def _rank(
+    detector: Learner, is_default: bool, data: Screening, train_share: float, seed: int
 ) -> tuple[IntArray, int]:
-    """For each test point, how many of the calibration points are as unusual; and their number."""
-    train, calibration = random_split(len(X), train_share, seed)
-    points = np.concatenate([X[calibration], X_test.reshape(-1, X_test.shape[-1])])
-    scores, n = score_outliers(detector, X[train], points, seed), len(calibration)
-    return count_above(scores[:n], scores[n:]).reshape(X_test.shape[:-1]), n
+    has_sets = getattr(data.X_test, "ndim", 0) == 3 and np.ndim(data.X) == 2
+    X, X_test = check_features(data.X, np.concatenate(data.X_test) if has_sets else data.X_test)
+    rows = split_for(detector.needs_rows, len(X), train_share, seed)
+    train, points, n = X[rows.train], stack_rows(X[rows.calibration], X_test), len(rows.calibration)
+    if is_default and not _is_sparse(X):
+        # The user chose no model, and so had no place to encode text, categories or dates.
+        train, points = as_numbers(train, missing=True), as_numbers(points, missing=True)
+    count("fits")
+    own_seed = integer_seed(seed, f"outliers/{detector!r}") if detector.random else 0
+    scores = _score(detector.train(read_for(detector, train), np.empty(0), own_seed), points)
+    if np.isnan(scores).any():
+        raise ValueError(f"{detector!r} gave a score of NaN")
+    above = count_above(scores[:n], scores[n:])
+    return above.reshape(data.X_test.shape[:2]) if has_sets else above, n
+
+
+def _score(model: Model, points: Features) -> FloatArray:
+    """Equal rows are scored once: a matrix product may round them apart, and so break their tie."""
+    try:
+        numbers = None if _is_sparse(points) else as_numbers(points, missing=True)
+    except ValueError:
+        # Free text and the like, which only the user's own model can read.
+        numbers = None
+    if numbers is None or not has_ties(np.nan_to_num(numbers[:, 0])):
+        return model.predict(read_for(model, points))
+    keys = np.where(np.isnan(numbers), np.inf, numbers)
+    _, first, place = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return model.predict(read_for(model, points[first]))[place.ravel()]
+
+
+def _is_sparse(X: Features) -> bool:
+    return hasattr(as_given(X[:1]), "tocsr")
 
 
 def count_above(calibration: FloatArray, test: FloatArray) -> IntArray:

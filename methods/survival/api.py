@@ -1,16 +1,21 @@
 """Lower bounds on survival times for one data set."""
 
+from typing import cast
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from simstudy.contracts.data import Censored
-from simstudy.numerics.arrays import as_level, as_vector
+from simstudy.numerics.arrays import FloatArray, as_level, as_vector
+from simstudy.numerics.features import FeaturesLike, check_features
 from simstudy.parameters import ALPHA
 
-from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
-from ..common.inputs import check_data, choose_split
+from ..common.defaults import QUANTILE_LEARNER, WEIGHT_LEARNER
+from ..common.inputs import SplitOptions, check_rows, choose_split, split_keywords
+from ..common.scores import OneSided
 from ..common.splitting import draw_seed
+from ..common.weights import Weighting
 from ..learners.base import LearnerLike
 from .bounds import (
     SURVIVAL_LEARNER,
@@ -23,78 +28,144 @@ from .bounds import (
 )
 
 
+@split_keywords
 def survival_bounds(
-    X: ArrayLike,
+    X: FeaturesLike,
     time: ArrayLike,
     censoring: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     c0: ArrayLike | None = None,
     follow_up: FollowUp | None = None,
     survival_learner: TimeLearner = SURVIVAL_LEARNER,
     censoring_learner: LearnerLike = WEIGHT_LEARNER,
-    train: ArrayLike | None = None,
-    calibration: ArrayLike | None = None,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    split: SplitOptions,
 ) -> SurvivalBounds:
     """Lower predictive bounds L(x) with P(T >= L) = P(min(T, c0) >= L) >= 1 - alpha.
 
-    `time` is min(T, C). `censoring` is C itself, which must be known for every row; it is not an
-    event indicator. With q the fitted alpha quantile of min(T, c0), the calibration rows that have
-    C >= c0 get the score q(x) - min(T, c0) and the weight 1 / P(C >= c0 | x). L is q less the
-    weighted Q+, within [0, c0], so too few rows give L = 0.
+    With q the fitted alpha quantile of min(T, c0), the calibration rows that have C >= c0 get the
+    score q(x) - min(T, c0) and the weight 1 / P(C >= c0 | x). L is q less the weighted Q+, within
+    [0, c0], so too few rows give L = 0.
 
-    `c0` is one value or several candidates, by default the deciles of C. The one with the largest
-    mean bound on the training rows is taken. `survival_learner` is a model of censored times, such
-    as `LogNormalSurvival`, or any quantile regressor.
+    Parameters
+    ----------
+    X, X_test : array_like, DataFrame or sparse matrix
+        The features of the labelled rows and of the test points.
+    time : array_like
+        The observed time min(T, C) of each row, as a number.
+    censoring : array_like
+        The censoring time C, which must be known for every row. It is not an event indicator.
+    alpha : float
+        The chance of a survival time below its bound.
+    c0 : float or array_like, optional
+        The cap, or candidates for it, by default the deciles of C. The one with the largest mean
+        bound on the training rows is taken.
+    follow_up : callable, optional
+        ``follow_up(X, c0)`` gives the true P(C >= c0 | x), up to a constant factor.
+    survival_learner : learner
+        A model of censored times, such as `LogNormalSurvival`, or any quantile regressor.
+    censoring_learner : classifier
+        Estimates P(C >= c0 | x) on the training rows if there is no `follow_up`.
+    rng : Generator or int, optional
+        Seeds the split and the learners.
+    train, calibration : array_like, optional
+        Row numbers or masks. One that is missing is the rest of the rows.
+    train_share : float
+        The share of rows drawn for training if neither is given. When nothing remains to be
+        fitted, every row calibrates.
 
-    Assumes independent rows and T independent of C given X. The guarantee is exact if
-    `follow_up(X, c0)` gives the true P(C >= c0 | x), up to a constant factor. Without it
-    `censoring_learner` estimates that on the training rows, and the guarantee is approximate.
+    Returns
+    -------
+    SurvivalBounds
+        The bounds as `lower`, the cap `c0`, and the `balance` that estimated weights leave.
 
-    Source: Candes, Lei and Ren (2021), Conformalized survival analysis.
+    Notes
+    -----
+    Rows must be independent, and T independent of C given X. The guarantee is exact with
+    `follow_up`, and approximate with estimated weights.
+
+    References
+    ----------
+    Candes, Lei and Ren (2021), Conformalized survival analysis.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X, censoring = rng.normal(size=(2000, 1)), rng.exponential(10, 2000)
+    >>> time = np.minimum(rng.lognormal(1 + X[:, 0], 0.5), censoring)
+    >>> survival_bounds(X, time, censoring, [[0], [1]], c0=5, rng=0).lower.round()
+    array([1., 3.])
     """
-    data, seed = _check_times(X, time, censoring, X_test), draw_seed(rng)
-    split = choose_split(len(data.X), train, calibration, train_share, seed)
+    data, seed = _check_times(X, time, censoring, X_test, split), draw_seed(rng)
     if not (follow_up is None or callable(follow_up)):
         raise ValueError("follow_up must be a function of X and c0 that gives P(C >= c0 | x)")
-    model = model_follow_up("known" if follow_up else "estimated", follow_up, censoring_learner)
-    procedure = SurvivalCalibration(data, as_level(alpha), survival_learner, model, seed)
-    return procedure.bound(split, None if c0 is None else _as_candidates(c0))
+    weighting: Weighting = "estimated" if follow_up is None else "known"
+    model = model_follow_up(weighting, follow_up, censoring_learner, as_given=True)
+    caps = None if c0 is None else _as_candidates(c0)
+    procedure = SurvivalCalibration(data, as_level(alpha), caps, survival_learner, model, seed)
+    return procedure.bound(choose_split(len(data.time), *split, seed, procedure.needs_rows))
 
 
+@split_keywords
 def naive_survival_bounds(
-    X: ArrayLike,
+    X: FeaturesLike,
     time: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     quantile_learner: LearnerLike = QUANTILE_LEARNER,
-    train: ArrayLike | None = None,
-    calibration: ArrayLike | None = None,
-    train_share: float = TRAIN_SHARE,
     rng: Generator | int | None = None,
+    split: SplitOptions,
 ) -> SurvivalBounds:
-    """One-sided CQR on the observed `time` min(T, C): L = max(q(x) - Q+, 0), with scores q - time.
+    """One-sided CQR on the observed time: L = max(q(x) - Q+, 0), with the scores q - time.
 
+    Parameters
+    ----------
+    X, time, X_test, alpha, rng, train, calibration, train_share
+        As for `survival_bounds`.
+    quantile_learner : quantile regressor
+        Fits q, the alpha quantile of the observed time.
+
+    Returns
+    -------
+    SurvivalBounds
+        The bounds as `lower`.
+
+    Notes
+    -----
     For exchangeable rows P(T >= L) >= P(min(T, C) >= L) >= 1 - alpha, whatever the censoring. The
     heavier it is, the more conservative the bound.
 
-    Source: the baseline of Candes, Lei and Ren (2021), Conformalized survival analysis.
+    References
+    ----------
+    The baseline of Candes, Lei and Ren (2021), Conformalized survival analysis.
+
+    Examples
+    --------
+    >>> from simstudy.methods.learners import Pretrained
+    >>> model = Pretrained(lambda X: X[:, 0])
+    >>> naive_survival_bounds([2, 3, 4], [1, 3, 5], [9], alpha=0.25, quantile_learner=model).lower
+    array([8.])
     """
-    data, seed = _check_times(X, time, time, X_test), draw_seed(rng)
-    split = choose_split(len(data.X), train, calibration, train_share, seed)
-    return bound_naively(data, as_level(alpha), quantile_learner, split, seed)
+    data, seed = _check_times(X, time, time, X_test, split), draw_seed(rng)
+    score = OneSided(quantile_learner)
+    rows = choose_split(len(data.time), *split, seed, score.needs_rows)
+    return bound_naively(data, as_level(alpha), score, rows, seed)
 
 
 def _check_times(
-    X: ArrayLike, time: ArrayLike, censoring: ArrayLike, X_test: ArrayLike
+    X: FeaturesLike,
+    time: ArrayLike,
+    censoring: ArrayLike,
+    X_test: FeaturesLike,
+    split: SplitOptions,
 ) -> Censored:
-    observed = as_vector(time, "time", length=np.shape(X)[0] if np.ndim(X) else None)
-    rows = check_data(X, observed, X_test)
-    limit = as_vector(censoring, "censoring", length=len(observed))
+    check_rows(X, X_test, time=time, censoring=censoring, **split._asdict())
+    rows, points = check_features(X, X_test)
+    observed = as_vector(time, "time", length=len(rows))
+    limit = as_vector(censoring, "censoring", length=len(rows))
     if observed.min() < 0:
         raise ValueError(f"time[{observed.argmin()}] is {observed.min()}; no time can be negative")
     if (observed > limit).any():
@@ -103,7 +174,7 @@ def _check_times(
             f"time[{row}] is {observed[row]}, after censoring[{row}] = {limit[row]}; time is "
             "min(T, C), and censoring is the time C, not an event indicator"
         )
-    return Censored(rows.X, observed, limit, rows.X_test)
+    return Censored(cast(FloatArray, rows), observed, limit, cast(FloatArray, points))
 
 
 def _as_candidates(c0: ArrayLike) -> list[float]:

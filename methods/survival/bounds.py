@@ -1,50 +1,55 @@
 """Conformalized survival analysis (Candes, Lei and Ren, 2021) and its naive baseline."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Censored, Prediction
 from simstudy.contracts.draw import Target
 from simstudy.contracts.sharing import count, shared
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+from simstudy.numerics.features import Features, Given, as_given, as_numbers, as_plain
 
-from ..common.calibration import CalibratedSets, calibrate_split, calibrate_weighted
+from ..common.calibration import CalibratedSets, FittedSets, calibrate_split, calibrate_weighted
 from ..common.scores import Band, OneSided
 from ..common.splitting import Split, random_split
 from ..common.weights import SelectionModel, SelectionOdds, Weighting
-from ..learners.base import LearnerLike
-from ..learners.fitting import fit_quantiles
+from ..learners.base import Learner, LearnerLike
+from ..learners.fitting import as_learner, fit_quantiles
 from .lognormal import LogNormalSurvival
 
 # P(C >= c0 | x), as a function of X and c0.
-FollowUp = Callable[[FloatArray, float], ArrayLike]
-Quantile = Callable[[FloatArray, float], FloatArray]
+FollowUp = Callable[[Given, float], ArrayLike]
+Quantile = Callable[[Given, float], FloatArray]
 
 SURVIVAL_LEARNER = LogNormalSurvival()
 CANDIDATE_LEVELS = np.arange(1, 10) / 10
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class SurvivalBounds(PredictionSets):
-    """The sets [lower, inf), calibrated for min(T, c0). A bound of 0 says nothing."""
+class SurvivalBounds(FittedSets):
+    """The sets [lower, inf), calibrated for min(T, c0). A bound of 0 says nothing.
+
+    `prediction` is the fitted alpha quantile before calibration. `balance` compares the weighted
+    rows that were followed up to `c0` with all calibration rows, unless the weights were known.
+    """
 
     c0: float = np.inf
 
 
 def model_follow_up(
-    weighting: Weighting, known: FollowUp | None, classifier: LearnerLike
+    weighting: Weighting, known: FollowUp | None, classifier: LearnerLike, as_given: bool = False
 ) -> SelectionModel:
     name = "follow_up" if weighting == "known" else "censoring"
-    return SelectionModel(name, weighting, known, classifier)
+    return SelectionModel(name, weighting, known, classifier, as_given=as_given)
 
 
 class SurvivalFit(Protocol):
-    def quantile(self, X: FloatArray, level: float) -> FloatArray:
+    def quantile(self, X: Given, level: float) -> FloatArray:
         """The quantile of T at each row, which may be infinite."""
 
 
@@ -52,7 +57,7 @@ class SurvivalFit(Protocol):
 class SurvivalLearner(Protocol):
     """A hashable model of censored times, such as `LogNormalSurvival`."""
 
-    def fit_censored(self, X: FloatArray, time: FloatArray, event: BoolArray) -> SurvivalFit: ...
+    def fit_censored(self, X: Given, time: FloatArray, event: BoolArray) -> SurvivalFit: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,61 +70,109 @@ class TrueQuantile:
 TimeLearner = SurvivalLearner | TrueQuantile | LearnerLike
 
 
-@dataclass(frozen=True, eq=False, slots=True)
 class SurvivalCalibration:
-    """Everything that the bounds depend on, except the split and c0."""
+    """Everything that the bounds depend on, except the split. `c0` is None or the candidates."""
 
-    data: Censored
-    alpha: float
-    learner: TimeLearner
-    follow_up: SelectionModel
-    seed: int
-
-    def bound(self, split: Split, c0: ArrayLike | None) -> SurvivalBounds:
-        """At the test points, with `c0` fixed, or chosen on the training rows from candidates."""
-        chosen = self._choose_c0(split.train, c0)
-        sets = self._calibrate(
-            split, chosen, self._fit_follow_up(split.train, chosen), self.data.X_test
+    def __init__(
+        self,
+        data: Censored,
+        alpha: float,
+        c0: ArrayLike | None,
+        learner: TimeLearner,
+        follow_up: SelectionModel,
+        seed: int,
+    ) -> None:
+        self.data, self.alpha, self.follow_up, self.seed = data, alpha, follow_up, seed
+        self.candidates = None if c0 is None else np.unique(np.asarray(c0, np.float64))
+        self.learner = (
+            learner
+            if isinstance(learner, SurvivalLearner | TrueQuantile)
+            else as_learner(learner, "quantile regressor")
         )
-        lower, pivot = sets.lower.clip(0, chosen), sets.pivot
+        self.chooses_c0 = self.candidates is None or len(self.candidates) > 1
+        if self.chooses_c0 and follow_up.classifier is not None and not follow_up.needs_rows:
+            raise ValueError("a pretrained censoring_learner holds for one c0; give that as c0")
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether a model remains to be fitted, or c0 to be chosen."""
+        is_fixed = isinstance(self.learner, Learner) and not self.learner.needs_rows
+        return self.chooses_c0 or self.follow_up.needs_rows or not is_fixed
+
+    def bound(self, split: Split) -> SurvivalBounds:
+        """At the test points."""
+        c0, data = self._choose_c0(split.train), self.data
+        selection, everyone = self._fit_follow_up(split.train, c0), data.features[split.calibration]
+        sets = self._calibrate(split, c0, selection, data.features_test, everyone)
+        lower = sets.lower.clip(0, c0)
         return SurvivalBounds(
             lower,
             sets.upper,
-            pivot=pivot and (lambda survival: pivot(np.minimum(survival, chosen))),
-            other_targets={"capped_coverage": Target("capped_time", (chosen,))},
-            c0=chosen,
+            pivot=sets.pivot and functools.partial(_pivot_capped, sets.pivot, c0),
+            other_targets={"capped_coverage": Target("capped_time", (c0,))},
+            c0=c0,
+            prediction=sets.prediction,
+            balance=sets.balance,
             target="survival_time",
             guarantee=sets.guarantee,
-            extras={**_measure(lower), "c0": chosen, **(sets.extras or {})},
+            extras={**_measure(lower), "c0": c0, **(sets.extras or {})},
         )
 
     def _fit_follow_up(self, train: IntArray, c0: float) -> SelectionOdds:
         followed = _is_followed(self.data.censoring, c0)
-        return self.follow_up.fit(self.data.X, followed, train, self.seed, c0)
+        return self.follow_up.fit(self.data.features, followed, train, self.seed, c0)
+
+    def _fit_quantile(self, rows: IntArray, c0: float) -> Callable[[Features], FloatArray]:
+        """A function from points to their alpha quantile of T, or of min(T, c0).
+
+        A survival model uses every row. An ordinary quantile regressor gets those with C >= c0, in
+        which min(T, c0) is seen and has the right law given x.
+        """
+        learner, data, alpha = self.learner, self.data, self.alpha
+        if isinstance(learner, TrueQuantile):
+            return lambda points: learner.quantile(as_plain(points), alpha)
+        if isinstance(learner, SurvivalLearner):
+            read = as_numbers if isinstance(learner, LogNormalSurvival) else as_given
+            model = _fit_censored(learner, read, data.features, data.time, data.censoring, rows)
+            return lambda points: np.asarray(model.quantile(read(points), alpha), np.float64)
+        X, capped = _take_followed(data.features, data.time, data.censoring, rows, c0)
+        if len(X) == 0 and learner.needs_rows:
+            raise ValueError(f"no training row has a censoring time of at least c0 = {c0}")
+        fitted = fit_quantiles(learner, X, capped, (alpha,), self.seed, "survival")
+        return lambda points: fitted(points)[0]
 
     def _calibrate(
-        self, split: Split, c0: float, selection: SelectionOdds, X_new: FloatArray
+        self,
+        split: Split,
+        c0: float,
+        selection: SelectionOdds,
+        X_new: Features,
+        everyone: Features | None = None,
     ) -> CalibratedSets:
-        data = self.data
-        quantile = _fit_capped_quantile(self.learner, data, split.train, c0, self.alpha, self.seed)
-        X, capped = _take_followed(data.X, data.time, data.censoring, split.calibration, c0)
-        weights = selection.weights(X, X_new, everyone=True)
-        band = Band(quantile(X_new), np.full(len(X_new), np.inf))
-        return calibrate_weighted(quantile(X) - capped, band, weights, self.alpha, self.seed)
+        data, quantile = self.data, self._fit_quantile(split.train, c0)
+        X, capped = _take_followed(data.features, data.time, data.censoring, split.calibration, c0)
+        weights = selection.weigh(X, X_new, everyone, everyone=True)
+        edge = np.minimum(quantile(X_new), c0)
+        band = Band(edge, np.full(len(X_new), np.inf), prediction=edge)
+        scores = np.minimum(quantile(X), c0) - capped if len(X) else capped
+        return calibrate_weighted(scores, band, weights, self.alpha, self.seed)
 
-    def _choose_c0(self, train: IntArray, c0: ArrayLike | None) -> float:
+    def _choose_c0(self, train: IntArray) -> float:
         """The candidate with the largest mean bound in a rehearsal on the training rows alone."""
-        if c0 is None:
-            c0 = np.quantile(self.data.censoring[train], CANDIDATE_LEVELS, method="lower")
-        candidates = np.unique(np.asarray(c0, np.float64))
+        if self.chooses_c0 and len(train) == 0:
+            raise ValueError("c0 is chosen on the training rows, but there are none; give one c0")
+        candidates = self.candidates
+        if candidates is None:
+            deciles = np.quantile(self.data.censoring[train], CANDIDATE_LEVELS, method="lower")
+            candidates = np.unique(deciles)
         if len(candidates) == 1 or len(train) == 1:
             return float(candidates[0])
-        mean_bounds = [self._mean_bound(train, c) for c in candidates.tolist()]
+        mean_bounds = [self._rehearse(train, c0) for c0 in candidates.tolist()]
         return float(candidates[np.argmax(mean_bounds)])
 
-    def _mean_bound(self, train: IntArray, c0: float) -> float:
-        """-inf for a candidate that cannot be used. If none can, the final fit says why."""
-        rehearsal, X = _halve(self.data.X, train, self.seed)
+    def _rehearse(self, train: IntArray, c0: float) -> float:
+        """The mean bound, or -inf if c0 cannot be used. If none can, the final fit says why."""
+        rehearsal, X = _halve(self.data.features, train, self.seed)
         if c0 > self.data.censoring[rehearsal.train].max():
             return -np.inf
         try:
@@ -130,38 +183,23 @@ class SurvivalCalibration:
         return self._calibrate(rehearsal, c0, selection, X).lower.clip(0, c0).mean()
 
 
+def _pivot_capped(
+    pivot: Callable[[FloatArray], ArrayLike], c0: float, survival: FloatArray
+) -> ArrayLike:
+    return pivot(np.minimum(survival, c0))
+
+
 @shared
-def _halve(X: FloatArray, train: IntArray, seed: int) -> tuple[Split, FloatArray]:
+def _halve(X: Features, train: IntArray, seed: int) -> tuple[Split, Features]:
     """Halves of the training rows, and the second half's X, at which bounds are compared."""
     first, second = random_split(len(train), 0.5, seed, "c0")
     return Split(train[first], train[second]), X.take(train[second], 0)
 
 
-def _fit_capped_quantile(
-    learner: TimeLearner, data: Censored, rows: IntArray, c0: float, level: float, seed: int
-) -> Callable[[FloatArray], FloatArray]:
-    """A function from points to their quantile of min(T, c0), learnt from `rows`.
-
-    A survival model uses every row. An ordinary quantile regressor gets those with C >= c0, in
-    which min(T, c0) is seen and has the right law given x.
-    """
-    if isinstance(learner, TrueQuantile):
-        quantile = learner.quantile
-    elif isinstance(learner, SurvivalLearner):
-        quantile = _fit_censored(learner, data.X, data.time, data.censoring, rows).quantile
-    else:
-        X, capped = _take_followed(data.X, data.time, data.censoring, rows, c0)
-        if len(X) == 0:
-            raise ValueError(f"no training row has a censoring time of at least c0 = {c0}")
-        fitted = fit_quantiles(learner, X, capped, (level,), seed, "survival")
-        return lambda points: np.minimum(fitted(points)[0], c0)
-    return lambda points: np.minimum(quantile(points, level), c0)
-
-
 @shared
 def _take_followed(
-    X: FloatArray, time: FloatArray, censoring: FloatArray, rows: IntArray, c0: float
-) -> tuple[FloatArray, FloatArray]:
+    X: Features, time: FloatArray, censoring: FloatArray, rows: IntArray, c0: float
+) -> tuple[Features, FloatArray]:
     """X and min(T, c0) for those of `rows` that have C >= c0."""
     kept = rows[censoring[rows] >= c0]
     return X.take(kept, 0), np.minimum(time[kept], c0)
@@ -170,13 +208,14 @@ def _take_followed(
 @shared
 def _fit_censored(
     learner: SurvivalLearner,
-    X: FloatArray,
+    read: Callable[[Features], Given],
+    X: Features,
     time: FloatArray,
     censoring: FloatArray,
     rows: IntArray,
 ) -> SurvivalFit:
     count("fits")
-    return learner.fit_censored(X.take(rows, 0), time[rows], time[rows] < censoring[rows])
+    return learner.fit_censored(read(X.take(rows, 0)), time[rows], time[rows] < censoring[rows])
 
 
 @shared
@@ -185,16 +224,18 @@ def _is_followed(censoring: FloatArray, c0: float) -> BoolArray:
 
 
 def bound_naively(
-    data: Censored, alpha: float, learner: LearnerLike, split: Split, seed: int
+    data: Censored, alpha: float, score: OneSided, split: Split, seed: int
 ) -> SurvivalBounds:
     """One-sided CQR on the observed time, which bounds T because T is never less."""
-    observed = Prediction(data.X, data.time, data.X_test)
-    sets = calibrate_split(observed, OneSided(learner), split, alpha, seed, exchangeable=False)
+    X, X_test = (cast(FloatArray, table) for table in (data.features, data.features_test))
+    observed = Prediction(X, data.time, X_test)
+    sets = calibrate_split(observed, score, split, alpha, seed, exchangeable=False)
     lower = np.maximum(sets.lower, 0)
     return SurvivalBounds(
         lower,
         sets.upper,
         other_targets={"observed_time_coverage": "observed_time"},
+        prediction=sets.prediction,
         target="survival_time",
         guarantee=sets.guarantee,
         extras=_measure(lower),

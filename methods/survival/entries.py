@@ -8,7 +8,8 @@ from simstudy.contracts.data import Censored
 from simstudy.parameters import Positive, Proportion
 
 from ..common.defaults import QUANTILE_LEARNER, TRAIN_SHARE, WEIGHT_LEARNER
-from ..common.splitting import random_split
+from ..common.scores import OneSided
+from ..common.splitting import split_for
 from ..common.weights import Weighting
 from ..learners.fitting import Classifier, QuantileRegressor
 from .bounds import (
@@ -38,10 +39,11 @@ def conformal_survival(
     train_share: Proportion = TRAIN_SHARE,
 ) -> SurvivalBounds:
     """See `survival_bounds`."""
-    split = random_split(len(data.X), train_share, shared_seed)
     follow_up = model_follow_up(censoring_weights, known_follow_up, censoring_learner)
-    calibration = SurvivalCalibration(data, alpha, survival_learner, follow_up, shared_seed)
-    return calibration.bound(split, c0)
+    procedure = SurvivalCalibration(data, alpha, c0, survival_learner, follow_up, shared_seed)
+    return procedure.bound(
+        split_for(procedure.needs_rows, len(data.time), train_share, shared_seed)
+    )
 
 
 def conformal_survival_oracle(
@@ -73,5 +75,6 @@ def survival_naive(
     train_share: Proportion = TRAIN_SHARE,
 ) -> SurvivalBounds:
     """See `naive_survival_bounds`."""
-    split = random_split(len(data.X), train_share, shared_seed)
-    return bound_naively(data, alpha, quantile_learner, split, shared_seed)
+    score = OneSided(quantile_learner)
+    split = split_for(score.needs_rows, len(data.time), train_share, shared_seed)
+    return bound_naively(data, alpha, score, split, shared_seed)

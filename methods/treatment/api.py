@@ -1,30 +1,38 @@
 """Counterfactual and effect intervals for one data set."""
 
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from simstudy.answers.sets import PredictionSets
 from simstudy.contracts.data import Observational, Population, SeenOutcomes
 from simstudy.errors import require_known
-from simstudy.numerics.arrays import BoolArray, as_level, as_vector
+from simstudy.numerics.arrays import BoolArray, FloatArray, as_level, as_vector, require_same_index
+from simstudy.numerics.features import FeaturesLike
 from simstudy.parameters import ALPHA
 
+from ..common.calibration import FittedSets
 from ..common.inputs import check_data, choose_split
 from ..common.splitting import draw_seed
 from ..common.weights import Probabilities, Weighting
 from . import effects
-from .counterfactuals import ARM, ArmOptions, Counterfactuals, model_arms, takes_arm_options
+from .counterfactuals import (
+    ARM,
+    MISSING_OUTCOMES,
+    ArmOptions,
+    Counterfactuals,
+    model_arms,
+    takes_arm_options,
+)
 
 
 @takes_arm_options
 def counterfactual_intervals(
-    X: ArrayLike,
+    X: FeaturesLike,
     treated: ArrayLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     arm: int = ARM,
@@ -34,7 +42,7 @@ def counterfactual_intervals(
     calibration: ArrayLike | None = None,
     rng: Generator | int | None = None,
     options: ArmOptions,
-) -> PredictionSets:
+) -> FittedSets:
     """Intervals that hold Y(arm) with probability at least 1 - alpha for a unit of `population`.
 
     This is CQR within the arm, with weights in the propensity e that carry it to the population:
@@ -43,25 +51,74 @@ def counterfactual_intervals(
         arm 1     1 / e          1              (1 - e) / e
         arm 0     1 / (1 - e)    e / (1 - e)    1
 
-    Assumes no unmeasured confounding, and overlap. `propensity` is the true e, a function of X or
-    one number; without it e is estimated and coverage is approximate. Too few units in the arm
-    give the whole line.
+    Parameters
+    ----------
+    X, X_test : array_like, DataFrame or sparse matrix
+        The features of the observed units and of the test points.
+    treated : array_like
+        1 or True for a treated unit, and 0 or False for a control.
+    y : array_like
+        Each unit's outcome in its own arm.
+    alpha : float
+        The chance of a miss.
+    arm : {0, 1}
+        The potential outcome to predict.
+    population : {"everyone", "treated", "controls"}
+        Where the test points come from.
+    propensity : callable or float, optional
+        The true e, as a function of X or one number.
+    quantile_learner, control_learner : quantile regressor
+        The model of the outcomes, and another for Y(0) if the arms are to differ.
+    propensity_learner : classifier
+        Estimates e on the training rows if `propensity` is not given.
+    rng : Generator or int, optional
+        Seeds the split and the learners.
+    train, calibration : array_like, optional
+        Row numbers or masks. One that is missing is the rest of the rows.
+    train_share : float
+        The share of rows drawn for training if neither is given. When nothing remains to be
+        fitted, every row calibrates.
 
-    Source: Lei and Candes (2021).
+    Returns
+    -------
+    CalibratedSets
+        The ends `lower` and `upper`, the `prediction`, and the `balance` that estimated weights
+        leave. Too few units in the arm give the whole line.
+
+    Notes
+    -----
+    Units must be independent, with no unmeasured confounding and with overlap. The guarantee is
+    exact with the true propensity, and approximate with an estimated one.
+
+    References
+    ----------
+    Lei and Candes (2021), Conformal inference of counterfactuals and individual treatment effects.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X, treated = rng.random((2000, 1)), rng.random(2000) < 0.5
+    >>> y = 10 * treated + rng.uniform(-1, 1, 2000)
+    >>> sets = counterfactual_intervals(X, treated, y, [[0.5]], propensity=0.5, rng=0)
+    >>> print(sets.lower.round(), sets.upper.round())
+    [9.] [11.]
     """
     require_known("arm", arm, among=(0, 1))
-    data = _check_units(X, treated, y, X_test, population)
+    data = _check_units(X, treated, y, X_test, population, train=train, calibration=calibration)
     model = _build_model(data, propensity, options, rng)
-    split = choose_split(len(data.X), train, calibration, options.train_share, model.seed)
+    needs_rows = model.needs_rows((int(arm), population))
+    split = choose_split(
+        len(data.y), train, calibration, options.train_share, model.seed, needs_rows
+    )
     return model.predict_test_points(split, int(arm), as_level(alpha))
 
 
 @takes_arm_options
 def seen_effect_intervals(
-    X: ArrayLike,
+    X: FeaturesLike,
     treated: ArrayLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     treated_test: ArrayLike,
     y_test: ArrayLike,
     *,
@@ -71,31 +128,64 @@ def seen_effect_intervals(
     calibration: ArrayLike | None = None,
     rng: Generator | int | None = None,
     options: ArmOptions,
-) -> PredictionSets:
+) -> FittedSets:
     """Intervals for Y(1) - Y(0) of new units whose arm and outcome are seen.
 
     A treated unit gets y less the interval for Y(0) among the treated, and a control the interval
-    for Y(1) among the controls, less y. Coverage is at least 1 - alpha within each arm, under the
-    assumptions of `counterfactual_intervals`. The test units must not be rows of X.
+    for Y(1) among the controls, less y.
 
-    Source: Lei and Candes (2021).
+    Parameters
+    ----------
+    X, treated, y, X_test, alpha, propensity, rng, train, calibration, train_share
+        As for `counterfactual_intervals`. The test units must not be rows of X.
+    treated_test, y_test : array_like
+        The arm and the outcome of each test unit.
+    quantile_learner, control_learner, propensity_learner
+        As for `counterfactual_intervals`.
+
+    Returns
+    -------
+    FittedSets
+        The ends `lower` and `upper`, the `prediction`, and the worse `balance` of the two arms.
+
+    Notes
+    -----
+    Coverage is at least 1 - alpha within each arm, under the assumptions of
+    `counterfactual_intervals`.
+
+    References
+    ----------
+    Lei and Candes (2021), Conformal inference of counterfactuals and individual treatment effects.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X, treated = rng.random((2000, 1)), rng.random(2000) < 0.5
+    >>> y = 10 * treated + rng.uniform(-1, 1, 2000)
+    >>> sets = seen_effect_intervals(X, treated, y, [[0.5]], [1], [12], propensity=0.5, rng=0)
+    >>> print(sets.lower.round(), sets.upper.round())
+    [11.] [13.]
     """
-    data = _check_units(X, treated, y, X_test, "everyone")
-    size = len(data.X_test)
+    data = _check_units(X, treated, y, X_test, "everyone", train=train, calibration=calibration)
+    require_same_index(X_test=X_test, treated_test=treated_test, y_test=y_test)
+    size = len(data.features_test)
     seen = SeenOutcomes(
         _as_arms(treated_test, "treated_test", size), as_vector(y_test, "y_test", length=size)
     )
     model = _build_model(data, propensity, options, rng)
-    split = choose_split(len(data.X), train, calibration, options.train_share, model.seed)
-    return effects.predict_seen(model, split, data.X_test, seen, as_level(alpha))
+    needs_rows = model.needs_rows(*MISSING_OUTCOMES)
+    split = choose_split(
+        len(data.y), train, calibration, options.train_share, model.seed, needs_rows
+    )
+    return effects.predict_seen(model, split, data.features_test, seen, as_level(alpha))
 
 
 @takes_arm_options
 def effect_intervals(
-    X: ArrayLike,
+    X: FeaturesLike,
     treated: ArrayLike,
     y: ArrayLike,
-    X_test: ArrayLike,
+    X_test: FeaturesLike,
     *,
     alpha: float = ALPHA,
     construction: effects.Construction = effects.CONSTRUCTION,
@@ -103,7 +193,7 @@ def effect_intervals(
     propensity: Probabilities | float | None = None,
     rng: Generator | int | None = None,
     options: ArmOptions,
-) -> PredictionSets:
+) -> FittedSets:
     """Intervals for Y(1) - Y(0) of units of `population` with neither outcome seen.
 
     `naive` is [L1 - U0, U1 - L0] from counterfactual intervals at alpha / 2. The nested ones fit
@@ -112,27 +202,60 @@ def effect_intervals(
     nothing. `nested_exact` builds [l, u] at alpha / 2 and widens the fits lo and hi by Q+ at
     alpha / 2 of the held-out scores max(lo - l, u - hi).
 
+    Parameters
+    ----------
+    X, treated, y, X_test, alpha, population, propensity, rng, train_share
+        As for `counterfactual_intervals`.
+    construction : {"nested_exact", "nested_inexact", "naive"}
+        How the intervals are built.
+    quantile_learner, control_learner, propensity_learner
+        As for `counterfactual_intervals`. `quantile_learner` also fits lo and hi, unless it is
+        pretrained; boosted trees then do.
+
+    Returns
+    -------
+    FittedSets
+        The ends `lower` and `upper`, the `prediction`, and the worse `balance` of the two arms.
+
+    Notes
+    -----
     `naive` and `nested_exact` cover with probability at least 1 - alpha, however the two outcomes
     depend on each other, under the assumptions of `counterfactual_intervals`.
 
-    Source: Lei and Candes (2021).
+    References
+    ----------
+    Lei and Candes (2021), Conformal inference of counterfactuals and individual treatment effects.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X, treated = rng.random((2000, 1)), rng.random(2000) < 0.5
+    >>> y = 10 * treated + rng.uniform(-1, 1, 2000)
+    >>> sets = effect_intervals(X, treated, y, [[0.5]], construction="naive", rng=0)
+    >>> print(sets.lower.round(), sets.upper.round())
+    [8.] [12.]
     """
     require_known("construction", construction, among=get_args(effects.Construction))
     data = _check_units(X, treated, y, X_test, population)
     model = _build_model(data, propensity, options, rng)
     share = as_level(options.train_share, "train_share")
-    return effects.predict_unseen(
-        construction, model, options.quantile_learner, share, as_level(alpha)
-    )
+    return effects.predict_unseen(construction, model, share, as_level(alpha))
 
 
 def _check_units(
-    X: ArrayLike, treated: ArrayLike, y: ArrayLike, X_test: ArrayLike, population: Population
+    X: FeaturesLike,
+    treated: ArrayLike,
+    y: ArrayLike,
+    X_test: FeaturesLike,
+    population: Population,
+    **by_row: object,
 ) -> Observational:
     require_known("population", population, among=get_args(Population))
-    rows = check_data(X, y, X_test)
-    arms = _as_arms(treated, "treated", len(rows.X))
-    return Observational(rows.X, arms, rows.y, rows.X_test, population)
+    rows = check_data(X, y, X_test, treated=treated, **by_row)
+    units, points = (cast(FloatArray, table) for table in (rows.features, rows.features_test))
+    return Observational(
+        units, _as_arms(treated, "treated", len(units)), rows.y, points, population
+    )
 
 
 def _build_model(
@@ -147,7 +270,7 @@ def _build_model(
         constant = as_level(propensity, "propensity")
         propensity = lambda _: constant  # noqa: E731
     weighting: Weighting = "estimated" if propensity is None else "known"
-    return model_arms(data, weighting, propensity, options, draw_seed(rng))
+    return model_arms(data, weighting, propensity, options, draw_seed(rng), as_given=True)
 
 
 def _as_arms(values: ArrayLike, name: str, length: int) -> BoolArray:

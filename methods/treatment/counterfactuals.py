@@ -9,7 +9,7 @@ import numpy as np
 from simstudy.contracts.data import Observational, Population
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
-from simstudy.numerics.features import Features, as_numbers, as_plain
+from simstudy.numerics.features import Features, as_plain
 from simstudy.parameters import Proportion
 
 from ..common.calibration import CalibratedSets, calibrate_weighted
@@ -18,16 +18,20 @@ from ..common.options import spread_options
 from ..common.scores import Band, Points, Quantiles, Score
 from ..common.splitting import Split, take_parts
 from ..common.weights import Probabilities, SelectionModel, Weighting, Weights
-from ..learners.fitting import Classifier, QuantileRegressor
+from ..learners.fitting import Classifier, OptionalQuantileRegressor, QuantileRegressor
 
 ARMS: tuple[Population, Population] = ("controls", "treated")
 ARM: Literal[0, 1] = 1
+# A unit whose outcome is seen needs the other arm's, among units like itself.
+MISSING_OUTCOMES: tuple[tuple[int, Population], ...] = ((1, "controls"), (0, "treated"))
 
 
 class ArmOptions(NamedTuple):
     """What every interval for a counterfactual or an effect is fitted with."""
 
     quantile_learner: QuantileRegressor = QUANTILE_LEARNER
+    # For Y(0), if it is to have another model than Y(1).
+    control_learner: OptionalQuantileRegressor = None
     propensity_learner: Classifier = WEIGHT_LEARNER
     train_share: Proportion = TRAIN_SHARE
 
@@ -49,16 +53,24 @@ class Counterfactuals:
     propensity: SelectionModel
     seed: int
 
+    def needs_rows(self, *tasks: tuple[int, Population]) -> bool:
+        """Whether anything remains to be fitted for these pairs of an arm and a population."""
+        return any(
+            self.scores[arm].needs_rows or (population != ARMS[arm] and self.propensity.needs_rows)
+            for arm, population in tasks
+        )
+
     def predict(
-        self, split: Split, arm: int, population: Population, X_new: FloatArray, alpha: float
+        self, split: Split, arm: int, population: Population, X_new: Features, alpha: float
     ) -> CalibratedSets:
         """Sets for Y(arm) at points that are drawn from `population`."""
-        train, calibration = (rows_in_arm(self.data.treated, rows, arm) for rows in split)
-        if len(train) == 0:
+        X, treated = self.data.features, self.data.treated
+        train, calibration = (rows_in_arm(treated, rows, arm) for rows in split)
+        if len(train) == 0 and self.scores[arm].needs_rows:
             raise ValueError(
                 f"none of the {len(split.train)} training rows is among the {ARMS[arm]}"
             )
-        parts = take_parts(self.data.X, self.data.y, train, calibration)
+        parts = take_parts(X, self.data.y, train, calibration)
         at = parts.X_calibration, X_new
         band, new_band = self.scores[arm].bands(
             parts.X_train, parts.y_train, at, alpha, self.seed, ARMS[arm]
@@ -66,14 +78,18 @@ class Counterfactuals:
         if population == ARMS[arm]:
             weights = Weights(np.ones(len(calibration)), np.ones(len(X_new)))
         else:
-            treated = self.propensity.fit(self.data.X, self.data.treated, split.train, self.seed)
-            selection = treated if arm == 1 else treated.complement()
-            weights = selection.weights(*map(as_numbers, at), everyone=population == "everyone")
+            odds = self.propensity.fit(X, treated, split.train, self.seed)
+            everyone = population == "everyone"
+            target = (
+                split.calibration if everyone else rows_in_arm(treated, split.calibration, 1 - arm)
+            )
+            selection = odds if arm == 1 else odds.complement()
+            weights = selection.weigh(*at, X[target], everyone=everyone)
         scores = band.scores(parts.y_calibration)
         return calibrate_weighted(scores, new_band, weights, alpha, self.seed)
 
     def predict_test_points(self, split: Split, arm: int, alpha: float) -> CalibratedSets:
-        sets = self.predict(split, arm, self.data.population, self.data.X_test, alpha)
+        sets = self.predict(split, arm, self.data.population, self.data.features_test, alpha)
         return replace(sets, target=f"y{arm}")
 
 
@@ -83,10 +99,14 @@ def model_arms(
     known: Probabilities | None,
     options: ArmOptions,
     seed: int,
+    as_given: bool = False,
 ) -> Counterfactuals:
     """CQR in each arm, weighted by the propensity."""
-    propensity = SelectionModel("propensity", weighting, known, options.propensity_learner)
-    return Counterfactuals(data, (Quantiles(options.quantile_learner),) * 2, propensity, seed)
+    classifier = options.propensity_learner
+    propensity = SelectionModel("propensity", weighting, known, classifier, as_given=as_given)
+    treated = Quantiles(options.quantile_learner)
+    controls = treated if options.control_learner is None else Quantiles(options.control_learner)
+    return Counterfactuals(data, (controls, treated), propensity, seed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,4 +122,4 @@ class TrueMeanScore:
         self, X: Features, y: FloatArray, at: Points, alpha: float, seed: int, role: str
     ) -> list[Band]:
         centres = [self.mean(as_plain(points), self.arm) for points in at]
-        return [Band(centre, centre) for centre in centres]
+        return [Band(centre, centre, prediction=centre) for centre in centres]

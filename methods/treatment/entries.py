@@ -9,12 +9,13 @@ from simstudy.numerics.arrays import FloatArray
 from simstudy.parameters import Proportion
 
 from ..common.defaults import TRAIN_SHARE, WEIGHT_LEARNER
-from ..common.splitting import random_split
+from ..common.splitting import split_for
 from ..common.weights import Probabilities, SelectionModel, Weighting
 from ..learners.fitting import Classifier
 from . import effects
 from .counterfactuals import (
     ARM,
+    MISSING_OUTCOMES,
     ArmOptions,
     Counterfactuals,
     TrueMeanScore,
@@ -36,9 +37,10 @@ def counterfactual(
 ) -> PredictionSets:
     """See `counterfactual_intervals`."""
     model = model_arms(data, propensity, known_propensity, options, shared_seed)
-    return model.predict_test_points(
-        random_split(len(data.X), options.train_share, shared_seed), arm, alpha
+    split = split_for(
+        model.needs_rows((arm, data.population)), len(data.y), options.train_share, shared_seed
     )
+    return model.predict_test_points(split, arm, alpha)
 
 
 def counterfactual_oracle(
@@ -56,9 +58,10 @@ def counterfactual_oracle(
     weighting = SelectionModel("propensity", propensity, known_propensity, propensity_learner)
     scores = TrueMeanScore(known_outcome_mean, 0), TrueMeanScore(known_outcome_mean, 1)
     model = Counterfactuals(data, scores, weighting, shared_seed)
-    return model.predict_test_points(
-        random_split(len(data.X), train_share, shared_seed), arm, alpha
+    split = split_for(
+        model.needs_rows((arm, data.population)), len(data.y), train_share, shared_seed
     )
+    return model.predict_test_points(split, arm, alpha)
 
 
 @takes_arm_options
@@ -74,8 +77,10 @@ def ite_seen(
 ) -> PredictionSets:
     """See `seen_effect_intervals`."""
     model = model_arms(data, propensity, known_propensity, options, shared_seed)
-    split = random_split(len(data.X), options.train_share, shared_seed)
-    return effects.predict_seen(model, split, data.X_test, known_seen_outcomes, alpha)
+    split = split_for(
+        model.needs_rows(*MISSING_OUTCOMES), len(data.y), options.train_share, shared_seed
+    )
+    return effects.predict_seen(model, split, data.features_test, known_seen_outcomes, alpha)
 
 
 @takes_arm_options
@@ -91,6 +96,4 @@ def ite(
 ) -> PredictionSets:
     """See `effect_intervals`."""
     model = model_arms(data, propensity, known_propensity, options, shared_seed)
-    return effects.predict_unseen(
-        construction, model, options.quantile_learner, options.train_share, alpha
-    )
+    return effects.predict_unseen(construction, model, options.train_share, alpha)

@@ -90,12 +90,14 @@ def test_quantile_learners_aim_at_their_level(learner):
 def test_logistic_is_the_maximum_likelihood_fit(units):
     peer = LogisticRegression(C=1e12, tol=1e-12, solver="newton-cholesky").fit(X, LABELS)
     for design in X * units, np.column_stack([X * units, X[:, 0], np.ones(401)]):
-        odds = predict_odds(fit_classifier(Logistic(False), design, LABELS, 1, "a"), design)
+        odds = predict_odds(fit_classifier(Logistic(False), design, LABELS, 1, "a"), design, 0.5)
         assert_allclose(np.log(odds), peer.decision_function(X), atol=1e-7)
 
 
 def log_odds(design, labels, shrink=True):
-    return np.log(predict_odds(fit_classifier(Logistic(shrink), design, labels, 1, "a"), design))
+    return np.log(
+        predict_odds(fit_classifier(Logistic(shrink), design, labels, 1, "a"), design, 0.5)
+    )
 
 
 @pytest.mark.parametrize("shape", [(401, 2), (60, 4), (30, 90)])
@@ -137,7 +139,7 @@ def test_the_prior_maximises_the_marginal_likelihood(p):
 
 
 def test_odds_of_a_tree_stay_finite():
-    odds = predict_odds(fit_classifier(DecisionTreeClassifier(), X, LABELS, 1, "a"), X)
+    odds = predict_odds(fit_classifier(DecisionTreeClassifier(), X, LABELS, 1, "a"), X, 0.5)
     assert_allclose(odds, np.where(LABELS == 1, 99, 1 / 99))
 
 

@@ -241,10 +241,12 @@ class TestDegenerateInput:
         assert bounds(wide, time, censoring, wide_test) == pytest.approx(expected, abs=0.01)
 
     @pytest.mark.parametrize(("place", "name"), [(0, "X"), (1, "time"), (3, "X_test")])
-    def test_missing_values(self, bounds, place, name):
+    def test_infinite_values(self, bounds, place, name):
         arrays = sample(8)
-        arrays[place][2] = np.nan
-        with pytest.raises(ValueError, match=rf"^{name}\[2.* is nan"):
+        arrays[place][2] = np.inf
+        with pytest.raises(
+            ValueError, match=rf"^{name}\[2.* is inf|of {name} is inf at position 2"
+        ):
             bounds(*arrays)
 
     def test_bad_times(self, bounds):

@@ -240,8 +240,8 @@ class TestDegenerateInput:
     @pytest.mark.parametrize(("place", "name"), list(enumerate(["X", "treated", "y", "X_test"])))
     def test_missing_values(self, ends, place, name):
         arrays = [array.astype(float) for array in sample(7)]
-        arrays[place][2] = np.nan
-        with pytest.raises(ValueError, match=rf"^{name}\[2.* is nan"):
+        arrays[place][2:12] = np.nan
+        with pytest.raises(ValueError, match=rf"^{name}\[2.* is nan|column 0 of {name} is missing"):
             ends(*arrays)
 
     def test_arms_coded_one_and_two(self, ends):
