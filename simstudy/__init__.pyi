@@ -1,5 +1,4 @@
 from . import plot as plot
-from .analysis.performance import performance as performance
 from .answers.bands import Bands as Bands
 from .answers.intervals import Estimates as Estimates
 from .answers.intervals import Intervals as Intervals
@@ -22,7 +21,10 @@ from .contracts.sharing import count as count
 from .contracts.sharing import shared as shared
 from .contracts.streams import stream as stream
 from .errors import StudyError as StudyError
+from .figures.words import Math as Math
 from .report.tables import table as table
 from .results import Results as Results
+from .results import from_table as from_table
 from .results import load as load
+from .results import performance as performance
 from .store.table_file import read_table as read_table

@@ -1,25 +1,38 @@
 """The plots, as `simstudy.plot`. Each takes results, optional axes and layout options."""
 
 from simstudy.figures.curves import curve, pivot_difference, pivots
-from simstudy.figures.estimates import coverage, measure
+from simstudy.figures.estimates import coverage, measure, power
 from simstudy.figures.examples import example
+from simstudy.figures.factorial import lollipop, nested_loop
+from simstudy.figures.histograms import distribution, estimate_histogram, pivot_histogram
 from simstudy.figures.lengths import length, length_over_naive, relative_length
 from simstudy.figures.maps import heatmap, tradeoff
-from simstudy.figures.replications import distribution, zip_plot
-from simstudy.figures.saving import numbers, save
+from simstudy.figures.options import add_shared_options
+from simstudy.figures.requests import PLOTS
+from simstudy.figures.saving import caption, numbers, save
+from simstudy.figures.zips import zip_plot
+
+for _plot in PLOTS.values():
+    _plot.__doc__ = add_shared_options(_plot.__doc__ or "")
 
 __all__ = [
+    "caption",
     "coverage",
     "curve",
     "distribution",
+    "estimate_histogram",
     "example",
     "heatmap",
     "length",
     "length_over_naive",
+    "lollipop",
     "measure",
+    "nested_loop",
     "numbers",
     "pivot_difference",
+    "pivot_histogram",
     "pivots",
+    "power",
     "relative_length",
     "save",
     "tradeoff",

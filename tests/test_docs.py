@@ -1,13 +1,14 @@
 """The documented examples run.
 
-On each page, in order and in one empty folder: a `python` or `yaml` block whose first line is a
-comment with a file name is saved under that name, any other `python` block is run, and the
+On each page, in order and in a folder with docs/*.csv: a `python` or `yaml` block whose first line
+is a comment with a file name is saved under that name, any other `python` block is run, and the
 `simstudy` lines of an `sh` block are run.
 """
 
 import re
 import runpy
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def run_script(text, folder):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     folder, script = tmp_path, []
+    for table in (ROOT / "docs").glob("*.csv"):
+        shutil.copy(table, folder)
     for language, text in blocks_of(page):
         if named := FILE_NAME.match(text):
             (folder / named[1]).parent.mkdir(parents=True, exist_ok=True)

@@ -27,6 +27,15 @@ RUN_KEYS = """keys:
   workers=N  runner=dask  timeout=SECONDS     how it runs
   report=false                                skip figures, tables and report.html
 """
+TABLE_KEYS = """keys:
+  output=DIR                        where the report goes; by default a run's own folder
+keys for a FILE of replications that were made elsewhere:
+  by=n,rho                          the columns of the design
+  alpha=0.05                        one less the level of its intervals
+  truth=COLUMN  truth=0.5           the true value, or truth={age:0,dose:1.5}
+  estimate=COLUMN  se=COLUMN        likewise method, parameter, replication, df, lower, upper
+  delimiter=  decimal=  encoding=   how the file is read; likewise header, skip_rows, sheet
+"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -96,9 +105,8 @@ def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Pars
     run.add_argument("-n", "--dry-run", action="store_true", help="list cells, time and disk")
     listing = add("list", "list studies, scenarios, methods and learners", "cli.listing:command")
     listing.add_argument("name", nargs="?", help="a group to list, or a name to describe in full")
-    report = add(
-        "report", "rebuild the figures, tables and report.html of a run", "cli.stored:report"
-    )
+    about = "write the figures, tables and report.html of a run, or of a table of replications"
+    report = add("report", about, "cli.stored:report", TABLE_KEYS)
     check = add("check", "exit non-zero unless all verdicts are as expected", "cli.stored:check")
     replay = add("replay", "rerun one replication here, to debug it", "cli.stored:replay")
     replay.add_argument("--pdb", action="store_true", help="open the debugger on an error")
@@ -109,8 +117,8 @@ def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Pars
     )
     new = add("new", "write a small working project into a new folder", "cli.new:command")
     for command in (report, check, replay, new):
-        command.add_argument("folder", metavar="DIR")
-    for command in (run, replay, reproduce):
+        command.add_argument("folder", metavar="DIR|FILE" if command in (report, check) else "DIR")
+    for command in (run, replay, reproduce, report, check):
         command.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
     for command in (run, listing, replay):
         command.add_argument(

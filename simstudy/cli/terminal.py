@@ -14,9 +14,10 @@ from simstudy.engine.progress import note
 from simstudy.report.problems import problem_lines
 from simstudy.report.tables import headline_measures
 from simstudy.results import Results
+from simstudy.store.outside import describe_columns, is_outside
 
 MOST_ROWS = 100
-STYLES = {"violated": "bold red", "consistent": "green", "inconclusive": "yellow"}
+STYLES = {"violated": "bold red", "consistent": "green", "inconclusive": "yellow", "below": "red"}
 
 
 def print_results(results: Results) -> None:
@@ -27,7 +28,10 @@ def print_results(results: Results) -> None:
     print(_footer(summary))
     for line in problem_lines(results):
         note(line)
-    print(f"Results: {results.path}")
+    if is_outside(results.manifest):
+        print(describe_columns(results.manifest))
+    else:
+        print(f"Results: {results.path}")
 
 
 def _footer(summary: pd.DataFrame) -> str:
@@ -37,6 +41,10 @@ def _footer(summary: pd.DataFrame) -> str:
     if summary["verdict"].notna().any():
         lines.append(
             f"consistent: no proven violation, and within {SHORTFALL:g} alpha of the bound."
+        )
+    if (summary["verdict"] == "below").any():
+        lines.append(
+            "below: proven short of nominal, within the margin of an approximate guarantee."
         )
     return "\n".join(lines)
 
@@ -53,7 +61,7 @@ def print_table(columns: Mapping[str, Sequence[object]]) -> None:
 
 def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[object]]:
     keys = dict.fromkeys([*summary.loc[:, :"method"].columns[1:-1], *results.manifest.axes])
-    columns = {key: list(summary[key]) for key in [*keys, "method"]}
+    columns = {key: list(summary[key]) for key in [*keys, "method", "parameter"] if key in summary}
     if summary["replications"].nunique() > 1:
         columns["replications"] = list(summary["replications"])
     columns |= {name: list(summary[name]) for name in ("failed", "empty") if summary[name].any()}
@@ -63,7 +71,8 @@ def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[object]]
             columns[f"{name} (se)"] = [f"{value} ({se})" if se else value for value, se in pairs]
         else:
             columns[name] = list(map(plain, summary[name]))
-    for title, name in (("verdict", "verdict"), ("pivots", "pivot_verdict")):
-        if summary[name].notna().any():
+    words = {"verdict": "verdict", "pivots": "pivot_verdict", "remark": results.column("remark")}
+    for title, name in words.items():
+        if summary[name].fillna("").astype(bool).any():
             columns[title] = list(summary[name].fillna(""))
     return columns

@@ -20,7 +20,7 @@ BAND = "with simultaneous 95% bands that allow for dependence within a replicati
 
 
 def pivots(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """The distribution function of the pivots, which is the diagonal if they are uniform."""
+    """Draw the distribution function of the pivots, which is the diagonal if they are uniform."""
     view, data = _pivot_table(results, {"limits": (-0.04, 1.04)} | layout)
     caption = f"The distribution function of the pivots, {BAND}"
     quantity = Quantity("P(pivot \N{LESS-THAN OR EQUAL TO} t)", caption, "Uniform")
@@ -28,7 +28,7 @@ def pivots(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
 
 
 def pivot_difference(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """That function less the diagonal, which shows small departures."""
+    """Draw the pivots' distribution function less the diagonal, which shows small departures."""
     view, data = _pivot_table(results, layout)
     shifted = {name: data[name] - data["t"] for name in ("value", "low", "high")}
     caption = f"The pivots' distribution function less the diagonal, {BAND}"
@@ -38,7 +38,13 @@ def pivot_difference(results: Analysis, ax: Panels = None, **layout: object) -> 
 
 
 def curve(results: Analysis, ax: Panels = None, *, curve: str, **layout: object) -> "Figure":
-    """A stored curve, such as `coverage_by_x`, with pointwise 95% Monte Carlo intervals."""
+    """Draw a stored curve with pointwise 95% Monte Carlo intervals.
+
+    Parameters
+    ----------
+    curve : str
+        One of ``results.curve_names(row)``, such as ``"coverage_by_x"``.
+    """
     view = View.of(results, layout)
     names = {row: results.curve_names(row) for row in view.rows.index}
     require_known("curve", curve, among={name for own in names.values() for name in own})
@@ -62,7 +68,7 @@ def curve(results: Analysis, ax: Panels = None, *, curve: str, **layout: object)
 
 def _pivot_table(results: Analysis, layout: dict[str, object]) -> tuple[View, pd.DataFrame]:
     view = View.of(results, layout)
-    view.keep(view.rows.reindex(columns=["pivot_distance"]).notna().any(axis=1), "pivots")
+    view.keep_rows("pivot_distance", "pivots")
     is_crowded = len(view.looks()) > MOST_TOGETHER and not view.varying()
     view.arrange(apart=is_crowded and view.layout.panels is None, most=MOST_DETAILED_PANELS)
     return view, view.gather(results.pivot_ecdf).rename(columns={"ecdf": "value"})

@@ -20,14 +20,15 @@ from simstudy.figures.marks import (
 )
 from simstudy.figures.style import SMALL, Keywords
 from simstudy.figures.view import View, is_numeric
-from simstudy.figures.words import format_short
+from simstudy.figures.words import format_percent, format_short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Z = NormalDist().inv_cdf(0.975)
-ERROR_RATES = ("fdr", "fcr", "fwer", "false_positive_rate")
+ERROR_RATES = ("fdr", "fcr", "fwer", "false_positive_rate", "rejection_rate")
+UNBIASED = ("bias", "relative_bias", "model_se_error_pct")
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,58 @@ class Quantity:
 def coverage(
     results: Analysis, ax: Panels = None, *, bounds: bool = False, **layout: object
 ) -> "Figure":
-    """Coverage with its 95% Monte Carlo interval; with `bounds`, each method's guarantee too."""
+    """Draw coverage with its 95% Monte Carlo interval, against the nominal level.
+
+    Parameters
+    ----------
+    bounds : bool
+        Whether to draw the bounds of each exact guarantee too.
+    """
     return measure(results, ax, measure="coverage", bounds=bounds, **cast(Keywords, layout))
+
+
+def power(
+    results: Analysis, ax: Panels = None, *, adjusted: bool = False, **layout: object
+) -> "Figure":
+    """Draw power curves, which pass through the size where the null hypothesis holds.
+
+    For tests this is the rejection rate. For intervals it is how often they exclude zero.
+
+    Parameters
+    ----------
+    adjusted : bool
+        Whether to draw each test's power at the critical value that makes its size exact.
+    """
+    view = View.of(results, layout)
+    is_test = "null_share" in view.rows and view.rows["null_share"].notna().any()
+    if adjusted and not is_test:
+        raise StudyError("adjusted power needs one test in each replication, as PValues(p, null=0)")
+    name = "size_adjusted_power" if adjusted else "rejection_rate" if is_test else "power"
+    name = view.results.column(name) if is_test else name
+    if adjusted and name not in view.rows:
+        raise StudyError("adjusted power needs, for each cell, one cell in which the null holds")
+    view.keep(view.rows.reindex(columns=[name])[name].notna(), view.words.name(name))
+    if is_test and view.layout.x is None:
+        # The effect is the key that decides whether the hypothesis holds.
+        is_null = view.rows["null_share"].dropna() == 1
+        free = [
+            key
+            for key in view.numeric()
+            if key not in (view.layout.colour, *(view.layout.panels or []))
+        ]
+        effects = [key for key in free if (is_null.groupby(view.rows[key]).nunique() == 1).all()]
+        view.x = effects[0] if effects and is_null.nunique() > 1 else None
+    if view.x is None:
+        view.choose_x()
+    view.arrange()
+    data = estimates_of(view, name).assign(reference=view.rows["alpha"])
+    caption = f"{view.words.heading(name)}, with 95% Monte Carlo intervals."
+    if adjusted:
+        data["value"] = data["value"].mask(view.rows["null_share"] == 1, data["reference"])
+        caption += " Under the null hypothesis it is the level, by construction."
+    data["remark"] = data["value"].map(format_short)
+    view.layout = view.layout.model_copy(update={"limits": view.layout.limits or (-0.03, 1.03)})
+    return draw_estimates(view, ax, data, Quantity(view.words.heading(name), caption, "Level"))
 
 
 def measure(
@@ -57,14 +108,24 @@ def measure(
     reference: float | None = None,
     **layout: object,
 ) -> "Figure":
-    """Any column of the summary, against its nominal level or `reference`.
+    """Draw any measure with its 95% Monte Carlo interval, against its nominal level.
 
-    With `rate`, both axes are logarithmic and the legend gives each series' fitted slope.
+    Parameters
+    ----------
+    measure : str
+        A column of ``results.summary``, or ``"seconds"``.
+    bounds : bool
+        Whether to draw the bounds of each exact guarantee on this measure.
+    rate : bool
+        Whether to make both axes logarithmic, and give each series' fitted slope in the legend.
+    reference : float, optional
+        Where to draw a line, in place of the nominal level.
     """
-    view = View.of(results, ({"log_x": True, "log_y": True} if rate else {}) | layout)
+    view = View.of(results, ({"log_x": True, "log_y": True} if rate else {}) | layout, [measure])
     keep_measure(view, measure)
     view.choose_x()
     view.arrange()
+    separate_units(view, measure)
     data = estimates_of(view, measure)
     caption = view.words.heading(measure) + (
         ", with 95% Monte Carlo intervals." if "low" in data else "."
@@ -77,9 +138,9 @@ def measure(
     if rate:
         data = _with_rates(view, data)
         caption += " Slopes are fitted by least squares to the logarithms."
-    is_share = "reference" in data or not (data["value"] > 1).any()
     guide = "Nominal" if reference is None else "Reference"
-    quantity = Quantity(view.words.heading(measure), caption, guide, False if is_share else None)
+    log = False if "reference" in data or not (data["value"] > 1).any() else None
+    quantity = Quantity(view.words.heading(measure), caption, guide, log)
     return draw_estimates(view, ax, data, quantity)
 
 
@@ -87,12 +148,14 @@ def estimates_of(view: View, name: str) -> pd.DataFrame:
     """A column of the summary as `value`, with its 95% interval and its nominal level."""
     rows = view.rows
     value = rows[name].astype(np.float64)
-    table = view.keys().assign(value=value)
-    if f"{name}_low" in rows:
+    table = view.identify_rows().assign(value=value)
+    if f"{name}_low" in rows and f"{name}_high" in rows:
         table = table.assign(low=rows[f"{name}_low"], high=rows[f"{name}_high"])
     elif f"{name}_se" in rows:
         table = table.assign(**interval(value, rows[f"{name}_se"]))
-    level = nominal(name, rows["alpha"])
+    # Without a test, `size` is a measure of the user's own.
+    is_size = name == view.results.column("size") and "null_share" in rows
+    level = rows["alpha"] if is_size else nominal(name, rows["alpha"])
     return table if level is None else table.assign(reference=level)
 
 
@@ -104,9 +167,24 @@ def nominal(measure: str, alpha: pd.Series) -> pd.Series | None:
     """The level that a measure is meant to have, if its name tells."""
     if measure == "coverage" or measure.endswith("_coverage"):
         return 1 - alpha
-    if measure == "bias":
+    if measure in UNBIASED:
         return 0 * alpha
+    if measure in ("missed_below", "missed_above"):
+        return alpha / 2
     return alpha if measure in ERROR_RATES else None
+
+
+def separate_units(view: View, measure: str) -> None:
+    """Parameters have units of their own, so their panels share only the axis of a share."""
+    is_share = nominal(measure, view.rows["alpha"]) is not None and measure != "bias"
+    if view.layout.share_y is None and "parameter" in view.panels and not is_share:
+        view.layout = view.layout.model_copy(update={"share_y": False})
+
+
+def add_failures(view: View, data: pd.DataFrame) -> pd.DataFrame:
+    """With the counts `failed` and `replications` of each row, if any replication failed."""
+    counts = view.rows[["failed", "replications"]]
+    return data.join(counts) if counts["failed"].any() else data
 
 
 def keep_measure(view: View, name: str) -> None:
@@ -118,6 +196,7 @@ def draw_estimates(view: View, ax: Panels, data: pd.DataFrame, quantity: Quantit
     """A list of the series if no key is on x. A `remark` is then written beside its bar."""
     assert view.x is not None
     is_list = view.x == view.layout.colour
+    data = add_failures(view, data)
     with open_canvas(view, ax, lines=len(view.looks()) if is_list else 0) as canvas:
         for panel, part, scale in scale_panels(canvas, data, quantity.log):
             if is_list:
@@ -133,9 +212,11 @@ def draw_estimates(view: View, ax: Panels, data: pd.DataFrame, quantity: Quantit
                 shown, quantity.caption, view.words.heading(view.x), quantity.label
             )
         # The options speak of the values as y, whichever way they are drawn.
-        layout, label = view.layout, view.layout.y_label or quantity.label
-        view.layout = layout.model_copy(update={"x_label": None, "y_label": None, "share_y": True})
-        return canvas.finish(shown, quantity.caption, label, "")
+        layout = view.layout
+        view.layout = layout.model_copy(
+            update={"x_label": layout.y_label, "y_label": None, "share_y": True}
+        )
+        return canvas.finish(shown, quantity.caption, quantity.label, "")
 
 
 def guide_along(
@@ -166,7 +247,12 @@ def _guide_list(canvas: Canvas, ax: "Axes", data: pd.DataFrame, quantity: Quanti
             ends = (np.full(len(bounds), place + shift) for shift in (-0.3, 0.3))
             ax.plot(*segments(bounds, *ends), **line)
         for record in part.to_dict("records"):
-            if remark := "no result" if np.isnan(record["value"]) else record.get("remark"):
+            remarks = ["no result" if np.isnan(record["value"]) else record.get("remark")]
+            if record.get("failed"):
+                remarks.append(
+                    f"{format_percent(record['failed'] / record['replications'])} failed"
+                )
+            if remark := ", ".join(filter(None, remarks)):
                 beside: Keywords = {
                     "xycoords": ax.get_yaxis_transform(),
                     "textcoords": "offset points",

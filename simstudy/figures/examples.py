@@ -30,10 +30,14 @@ def example(
     feature: Annotated[int, Field(ge=1)] | None = None,
     **layout: object,
 ) -> "Figure":
-    """The first replication's sets or band, over the outcomes that they are meant to hold.
+    """Draw the first replication's sets or band, over the outcomes that they are meant to hold.
 
-    Sets are drawn along the only feature or along time. With several features they are drawn in
-    order of outcome, unless `feature` (counted from 1) names one.
+    Sets are drawn along the only feature or along time, or else in order of outcome.
+
+    Parameters
+    ----------
+    feature : int, optional
+        Which of several features to put on the horizontal axis, counted from 1.
     """
     view = View.of(results, layout)
     drawable = [name for name, row in first_rows(view).items() if has_example(results.example(row))]
@@ -52,7 +56,7 @@ def example(
     data = view.gather(table)
     with open_canvas(view, ax) as canvas:
         for panel, part in canvas.panels(data):
-            scale = _scale(data if view.layout.share_y else part, view)
+            scale = _scale(data if view.layout.share_y is not False else part, view)
             for _, look, own in canvas.series(part):
                 if len(own):
                     (_draw_band if "curve" in own else _draw_sets)(canvas, panel, own, scale, look)

@@ -12,8 +12,9 @@ from simstudy.analysis.study import Analysis
 from simstudy.answers.tallies import interval_lengths
 from simstudy.errors import require_known
 from simstudy.figures.canvas import Panels
-from simstudy.figures.estimates import Quantity, draw_estimates
+from simstudy.figures.estimates import Quantity, draw_estimates, separate_units
 from simstudy.figures.view import View
+from simstudy.figures.words import format_percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,14 +24,19 @@ SPREAD = "the median, the quartiles (thick) and the 5% and 95% quantiles (thin).
 
 
 def length(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """Quantiles of length, and the share of intervals that are infinite."""
+    """Draw quantiles of length, and the share of intervals that are infinite."""
     view = _view_of_lengths(results, layout)
     view.arrange()
-    data = view.keys().assign(**{new: view.rows[f"length_{q}"] for q, new in COLUMNS.items()})
+    separate_units(view, "length")
+    data = view.identify_rows().assign(
+        **{new: view.rows[f"length_{q}"] for q, new in COLUMNS.items()}
+    )
     data["infinite_share"] = view.rows["infinite_share"]
-    data["remark"] = [f"{100 * s:.3g}% infinite" if s > 0 else "" for s in data["infinite_share"]]
+    data["remark"] = [
+        f"{format_percent(s)} infinite" if s > 0 else "" for s in data["infinite_share"]
+    ]
     if view.x != view.layout.colour and (most := data["infinite_share"].max()) > 0:
-        view.notes.append(f"In the worst cell {100 * most:.3g}% of intervals are infinite.")
+        view.notes.append(f"In the worst cell {format_percent(most)} of intervals are infinite.")
     caption = f"Length: {SPREAD}"
     if "fcr" not in view.rows:
         caption += " Each replication counts once, by the mean length of its sets."
@@ -40,16 +46,24 @@ def length(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
 def relative_length(
     results: Analysis, ax: Panels = None, *, reference: str | None = None, **layout: object
 ) -> "Figure":
-    """The paired ratio of each method's length to that of `reference`, by default the first."""
+    """Draw the median ratio of each method's length to another's on the same data.
+
+    Parameters
+    ----------
+    reference : str, optional
+        The other method, by default the first.
+    """
     view = _view_of_lengths(results, layout)
     reference = reference or view.rows["method"].iloc[0]
     require_known("method", reference, among=results.methods)
     view.keep(view.rows["method"] != reference, f"method to compare with '{reference}'")
     view.arrange()
-    source, bases = view.first_replications(), results.partners(reference)
+    source, partners = view.first_replications(), results.partners(reference)
 
     def ratio(row: int) -> pd.DataFrame:
-        own, other = (_mean_lengths(source, at) for at in (row, bases[row]))
+        if row not in partners:
+            return pd.DataFrame({"value": [np.nan]})
+        own, other = (_mean_lengths(source, at) for at in (row, partners[row]))
         own, other = own.align(other, join="inner")
         if own.empty:
             return pd.DataFrame({"value": [np.nan]})
@@ -66,7 +80,7 @@ def relative_length(
 
 
 def length_over_naive(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """Quantiles of each interval's length over that of the normal interval with the same `se`."""
+    """Draw quantiles of each length over that of the normal interval with the same `se`."""
     view = _view_of_lengths(results, layout)
     view.keep(view.rows.reindex(columns=["bias"])["bias"].notna(), "estimates of parameters")
     view.arrange()

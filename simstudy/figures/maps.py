@@ -8,12 +8,12 @@ import pandas as pd
 
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
-from simstudy.figures.canvas import Canvas, Panels, open_canvas
-from simstudy.figures.estimates import estimates_of, keep_measure
+from simstudy.figures.canvas import Canvas, Panels, escape_text, open_canvas
+from simstudy.figures.estimates import add_failures, estimates_of, keep_measure
 from simstudy.figures.marks import draw_dots, mark_beyond, scale_panels, segments
 from simstudy.figures.scales import DIGIT, Scale, inches_of
-from simstudy.figures.style import SMALL, Keywords, Look, escape_dollars
-from simstudy.figures.view import View, is_numeric, key_column
+from simstudy.figures.style import SMALL, Keywords, Look
+from simstudy.figures.view import View, is_numeric
 from simstudy.figures.words import format_short
 
 if TYPE_CHECKING:
@@ -34,14 +34,21 @@ def heatmap(
     y: str | None = None,
     **layout: object,
 ) -> "Figure":
-    """A measure over two swept keys, with a panel for each method.
+    """Draw a measure over two swept keys, with a panel for each method.
 
     A measure with a nominal level is white there, red below it and blue above it.
+
+    Parameters
+    ----------
+    measure : str
+        A column of ``results.summary``.
+    y : str, optional
+        The key on the vertical axis.
     """
-    view = View.of(results, layout)
+    view = View.of(results, layout, [measure])
     keep_measure(view, measure)
     view.x, y = _two_keys(view, y)
-    view.arrange(apart=True, y=y)
+    view.arrange(apart=True, along=[y])
     data = estimates_of(view, measure).assign(**{y: view.rows[y]})
     data, label = data.drop(columns=["low", "high"], errors="ignore"), view.words.heading(measure)
     shades = data["value"]
@@ -58,9 +65,7 @@ def heatmap(
         low, high = colours["norm"].vmin, colours["norm"].vmax
         ends = (shades < low).any(), (shades > high).any()
         extend = ("neither", "min", "max", "both")[ends[0] + 2 * ends[1]]
-        bar = canvas.figure.colorbar(
-            mesh, ax=canvas.axes, label=escape_dollars(label), extend=extend
-        )
+        bar = canvas.figure.colorbar(mesh, ax=canvas.axes, label=escape_text(label), extend=extend)
         if measure.endswith("coverage") and low < 1 < high:
             bar.ax.set_ylim(top=1)
         keys = [view.words.heading(key) for key in (view.x, y)]
@@ -76,14 +81,20 @@ def tradeoff(
     against: str = "length_median",
     **layout: object,
 ) -> "Figure":
-    """One measure against another. A line follows each method along the swept key `x`."""
-    view = View.of(results, layout)
+    """Draw one measure against another. A line follows each method along the swept key `x`.
+
+    Parameters
+    ----------
+    measure, against : str
+        The columns of ``results.summary`` for the vertical and the horizontal axis.
+    """
+    view = View.of(results, layout, [measure, against])
     for name in (measure, against):
         keep_measure(view, name)
     view.choose_x()
     view.arrange()
     other = estimates_of(view, against).filter(["value", "low", "high"]).add_prefix("against_")
-    data = estimates_of(view, measure).join(other)
+    data = add_failures(view, estimates_of(view, measure).join(other))
     path, view.x = view.x, None
     caption = f"{view.words.heading(measure)} against {view.words.name(against)}."
     if path != view.layout.colour:
@@ -120,7 +131,7 @@ def _draw_path(
 
 
 def _two_keys(view: View, y: str | None) -> tuple[str, str]:
-    y = y and key_column(view.results, y)
+    y = y and view.keys.column(y)
     taken = [view.layout.x, y, *(view.layout.panels or [])]
     free = [key for key in dict.fromkeys([*view.numeric(), *view.varying()]) if key not in taken]
     keys = [key or (free.pop(0) if free else None) for key in (view.layout.x, y)]
@@ -155,7 +166,7 @@ def _draw_grid(canvas: Canvas, ax: "Axes", grid: pd.DataFrame, colours: Keywords
     mesh = ax.pcolormesh(shades, edgecolors="face", linewidth=0.1, **colours)
     room = 0.85 * inches_of(ax)[0]
     for axis, keys in ((ax.xaxis, grid.columns), (ax.yaxis, grid.index)):
-        texts = [escape_dollars(canvas.view.words.value(str(keys.name), key)) for key in keys]
+        texts = [escape_text(canvas.view.words.value(str(keys.name), key)) for key in keys]
         fitting = room / (DIGIT * (1 + max(map(len, texts)))) if axis is ax.xaxis else MOST_WRITTEN
         step = int(np.ceil(len(texts) / fitting)) if keys.dtype.kind in "iuf" else 1
         axis.set_ticks(np.arange(len(texts))[::step] + 0.5, texts[::step])

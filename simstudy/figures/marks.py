@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy.figures.canvas import Canvas, wrap_text
+from simstudy.figures.canvas import Canvas, count_characters, wrap_text
 from simstudy.figures.scales import DIGIT, Scale, inches_of
 from simstudy.figures.style import GUIDE, SPACING, Keywords, Look
 from simstudy.figures.view import is_numeric
@@ -25,6 +25,13 @@ BARS = {("low", "high"): 0.9, ("inner_low", "inner_high"): 2.4}
 # More points than this are a curve in a band, not dots with bars.
 MOST_DOTS = 16
 MARKERS_PER_CURVE = 6
+RING: Keywords = {
+    "linestyle": "",
+    "marker": "o",
+    "markersize": 8,
+    "markerfacecolor": "none",
+    "markeredgewidth": 0.6,
+}
 
 
 class Turn(NamedTuple):
@@ -41,7 +48,7 @@ def scale_panels(
     layout = canvas.view.layout
     log = log if layout.log_y is None else layout.log_y
     for ax, part in canvas.panels(data):
-        basis = data if layout.share_y else part
+        basis = data if layout.share_y is not False else part
         others = basis.filter(["low", "high", "reference", "guarantee_low", "guarantee_high"])
         yield ax, part, Scale.fit(basis["value"], others, log, layout.limits)
 
@@ -71,7 +78,7 @@ def place_along(canvas: Canvas, ax: "Axes", x: pd.Series, log: bool | None = Non
         return {value: value for value in values}
     texts = [canvas.view.words.value(str(x.name), value) for value in values]
     inches = inches_of(ax)[0] / len(values)
-    is_crowded = max(map(len, texts)) * DIGIT > inches
+    is_crowded = max(map(count_characters, texts)) * DIGIT > inches
     turned: Keywords = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(
         range(len(values)), [wrap_text(t, 1.7) for t in texts], **turned if is_crowded else {}
@@ -125,6 +132,23 @@ def _draw_curve(
     ax.plot(at, _inside(data["value"], scale), **line)
     edge = {"color": look.colour, "head": 3, "inset": 2.5 * turn.place}
     mark_beyond(canvas, ax, at, data[["value"]], scale, edge)
+    mark_failures(canvas, ax, at, data, look, turn)
+
+
+def mark_failures(
+    canvas: Canvas, ax: "Axes", at: ArrayLike, data: pd.DataFrame, look: Look, turn: Turn
+) -> None:
+    """A cross at the top of the panel for each point of a curve at which replications failed."""
+    from matplotlib.transforms import offset_copy
+
+    if "failed" in data and data["failed"].any():
+        places = np.asarray(at)[data["failed"] > 0]
+        tick = {"linestyle": "", "marker": "x", "markersize": 3, "markeredgewidth": 0.6}
+        top = offset_copy(
+            ax.get_xaxis_transform(), canvas.figure, 0, -3.5 * turn.place - 2, "points"
+        )
+        line: Keywords = canvas.guide("Some replications failed", **tick) | {"color": look.colour}
+        ax.plot(places, np.ones(len(places)), transform=top, **line)
 
 
 def draw_dots(
@@ -136,17 +160,23 @@ def draw_dots(
     line: Keywords,
     *,
     sideways: bool = False,
+    bar: float = 1,
 ) -> None:
+    """`bar` scales the thickness of the intervals."""
     order = -1 if sideways else 1
     shared = {key: line[key] for key in ("color", "transform") if key in line}
     for (low, high), width in BARS.items():
         if low in data:
             bars = segments(at, scale.clamp(data[low]), scale.clamp(data[high]))
-            ax.plot(*bars[::order], linewidth=width, solid_capstyle="butt", **shared)
+            ax.plot(*bars[::order], linewidth=bar * width, solid_capstyle="butt", **shared)
     if "inner_low" in data:
         rim = {"markeredgecolor": "white", "markeredgewidth": 0.5}
         line = line | rim | {"markersize": line["markersize"] + 1.5}
     ax.plot(*(at, _inside(data["value"], scale))[::order], **line, zorder=2.5)
+    if "failed" in data and data["failed"].any():
+        ring = canvas.guide("Some replications failed", **RING) | shared
+        spots = at, _inside(data["value"].where(data["failed"] > 0), scale)
+        ax.plot(*spots[::order], **ring)
     mark_beyond(canvas, ax, at, data.filter(["low", "high", "value"]), scale, line, sideways)
 
 

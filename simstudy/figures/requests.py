@@ -10,16 +10,18 @@ from pydantic import Field, create_model
 
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError, require_known
-from simstudy.figures import curves, estimates, examples, lengths, maps, replications
+from simstudy.figures import curves, estimates, examples, factorial, histograms, lengths, maps, zips
 from simstudy.figures.options import Layout, read_layout, validate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FUNCTIONS: tuple[Callable[..., "Figure"], ...] = (
-    *(estimates.coverage, estimates.measure, maps.heatmap, maps.tradeoff, examples.example),
-    *(lengths.length, lengths.length_over_naive, lengths.relative_length, replications.zip_plot),
-    *(curves.curve, curves.pivots, curves.pivot_difference, replications.distribution),
+    *(estimates.coverage, estimates.measure, estimates.power, maps.heatmap, maps.tradeoff),
+    *(factorial.nested_loop, factorial.lollipop, zips.zip_plot, examples.example),
+    *(lengths.length, lengths.length_over_naive, lengths.relative_length),
+    *(curves.curve, curves.pivots, curves.pivot_difference),
+    *(histograms.distribution, histograms.estimate_histogram, histograms.pivot_histogram),
 )
 PLOTS = {function.__name__: function for function in _FUNCTIONS}
 

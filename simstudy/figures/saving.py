@@ -53,10 +53,22 @@ def _render_png(figure: "Figure") -> bytes:
 
 
 def save(figure: "Figure", path: str | Path, *, dpi: float = 300) -> list[Path]:
-    """Write `figure` with its fonts embedded, and the numbers behind it as CSV.
+    """Write a figure with its fonts embedded, and the numbers behind it as CSV.
 
-    `path` ends in .pdf, .svg or .png; without a suffix, all three are written. The numbers go to
-    NAME.numbers.csv, as NAME.csv may well be the user's data.
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        From any of the plots.
+    path : path
+        It ends in .pdf, .svg or .png; without a suffix, all three are written. The numbers go to
+        NAME.numbers.csv, as NAME.csv may well be your data.
+    dpi : float
+        The resolution of a PNG.
+
+    Returns
+    -------
+    list of Path
+        The files written.
     """
     path = Path(path).expanduser()
     formats = [path.suffix[1:].lower()] if path.suffix else list(FORMATS)
@@ -75,6 +87,11 @@ def numbers(figure: "Figure") -> pd.DataFrame:
     if len(tables) > 1:
         return pd.concat([t.assign(plot=at) for at, t in enumerate(tables, 1)], ignore_index=True)
     return tables[0] if tables else pd.DataFrame()
+
+
+def caption(figure: "Figure") -> str:
+    """Say what a figure shows, with the notes that stand under it unless ``notes=False``."""
+    return " ".join(record.caption for record in records(figure))
 
 
 def records(figure: "Figure") -> list[Record]:

@@ -22,6 +22,7 @@ DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)), (0, (7, 2)
 JOURNAL = {
     # Both come with matplotlib. The first matches Times, and is embedded in a third of the time.
     "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
     "font.size": FONT_SIZE,
     "axes.titlesize": FONT_SIZE,
     "axes.titlepad": 5,
@@ -72,8 +73,3 @@ def journal_style() -> AbstractContextManager[None]:
     import matplotlib.style
 
     return matplotlib.style.context(["default", JOURNAL])
-
-
-def escape_dollars(text: str) -> str:
-    """Text that matplotlib will not read as mathematics."""
-    return text.replace("$", r"\$")

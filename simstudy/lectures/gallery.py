@@ -63,8 +63,7 @@ def entry_of(study: str, results: Analysis) -> Entry:
     package = target.removeprefix("simstudy.methods.").partition(".")[0]
     tables = [comparison_columns(found)] if found else []
     if len(summary) <= MOST_LINES:
-        view = View.of(results, {})
-        tables.append(summary_columns(view, view.rows))
+        tables.append(summary_columns(View.of(results, {})))
     wanted = min(len(manifest.figures), MOST_FIGURES) or 1
     drawn = (each for each in draw_figures(results, ["png"]) if isinstance(each, DrawnFigure))
     names = [study, *(f"{study}-{number}" for number in range(2, wanted + 1))]

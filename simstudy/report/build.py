@@ -1,6 +1,7 @@
 """The report of one study: its figures, its tables and one page that holds them all."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,16 +18,20 @@ from simstudy.report.published import compare_published, comparison_columns
 from simstudy.report.tables import (
     ESTIMATION,
     SUFFIXES,
+    WRITERS,
+    Shape,
     difference_columns,
-    format_table,
+    name_measures,
     summary_columns,
 )
 from simstudy.store.files import Folder
 from simstudy.store.output import replace_report
+from simstudy.store.outside import describe_columns, is_outside
 
 MOST_LINES, MOST_IN_NOTEBOOK, MOST_INCIDENTS = 500, 60, 50
 # Paired differences read both rows whole, so only runs within these sizes get them unasked.
 MOST_PAIRS, MOST_PAIRED_REPLICATIONS = 200, 200_000
+MOST_ACROSS = 6
 
 
 def write_report(results: Analysis, output: str | Path | None = None) -> Path:
@@ -50,7 +55,7 @@ def write_report(results: Analysis, output: str | Path | None = None) -> Path:
     }
     for name, columns in tables.items():
         for format, suffix in SUFFIXES.items():
-            contents[f"tables/{name}.{suffix}"] = format_table(columns, format).encode()
+            contents[f"tables/{name}.{suffix}"] = WRITERS[format](columns).encode()
     manifest = results.manifest
     page = render_page(
         "report.html",
@@ -59,6 +64,7 @@ def write_report(results: Analysis, output: str | Path | None = None) -> Path:
         problems=[each for each in attempts if isinstance(each, str)],
         tables=tables,
         most_lines=MOST_LINES,
+        outside=describe_columns(manifest) if is_outside(manifest) else "",
         failures=_incidents(results, results.failures),
         warnings=_incidents(results, results.warnings),
         most_incidents=MOST_INCIDENTS,
@@ -70,7 +76,7 @@ def write_report(results: Analysis, output: str | Path | None = None) -> Path:
 
 def notebook_html(results: Analysis) -> str:
     view = View.of(results, {})
-    columns = summary_columns(view, view.rows.head(MOST_IN_NOTEBOOK))
+    columns = summary_columns(replace(view, rows=view.rows.head(MOST_IN_NOTEBOOK)))
     return render_page("notebook.html", **_overview(view), columns=columns)
 
 
@@ -84,16 +90,20 @@ def _overview(view: View) -> dict[str, object]:
         "rows": len(summary),
         "replications": f"{most:,}" if least == most else f"{least:,} to {most:,}",
         "levels": ", ".join(f"{alpha:g}" for alpha in summary["alpha"].unique()),
-        "failed": summary["failed"].sum(),
+        "failed": view.results.failures["count"].sum(),
         "findings": view.results.check(),
     }
 
 
 def _tables(view: View) -> dict[str, list[Column]]:
     results = view.results
-    tables = {"summary": summary_columns(view, view.rows)}
+    tables = {"summary": summary_columns(view)}
     if "model_se" in view.rows:
-        tables["estimates"] = summary_columns(view, view.rows, ESTIMATION)
+        tables["estimates"] = summary_columns(
+            view, Shape(measures=name_measures(results, ESTIMATION))
+        )
+    if 1 < len(results.methods) <= MOST_ACROSS and len(view.rows) > len(results.methods):
+        tables["by_method"] = summary_columns(view, Shape(columns=["method"]))
     is_small = (
         len(view.rows) <= MOST_PAIRS and view.rows["replications"].max() <= MOST_PAIRED_REPLICATIONS
     )

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -34,16 +35,20 @@ def draw_figures(results: Analysis, formats: Sequence[str]) -> Iterator[DrawnFig
     report.
     """
     names: set[str] = set()
+    replaced: set[str] = set()
     listed = results.manifest.figures
     for number, entry in enumerate(itertools.chain(listed, default_figures(results)), 1):
         is_listed = number <= len(listed)
         try:
             request = read_request(entry)
-            name = file_name(request)
-            if is_listed or name not in names:
-                name = f"{name}_{number}" if name in names else name
+            title = _name_figure(request)
+            if is_listed or title not in replaced:
+                name = _make_file_name(title) or request.plot
+                while name in names:
+                    name = f"{name}_{number}"
                 yield _draw(results, request, name, formats)
                 names.add(name)
+                replaced |= {title} if is_listed else set()
         except StudyError as error:
             which = (
                 f"Figure {number} of the study's list" if is_listed else f"The {entry['plot']} plot"
@@ -61,34 +66,59 @@ def _draw(
     return DrawnFigure(name, caption, figure.get_figwidth(), files)
 
 
-def file_name(request: FigureRequest) -> str:
-    """Measures and curves are named by their authors, so only plain characters are kept."""
+def _name_figure(request: FigureRequest) -> str:
     words = [] if request.plot in ("measure", "curve") else [request.plot]
     words += [str(request.options[key]) for key in ("measure", "curve") if key in request.options]
-    plain = re.sub(r"[^a-z0-9_-]+", "_", (request.name or "_".join(words)).lower())
-    return plain[:60].strip("_-") or request.plot
+    return request.name or "_".join(words)
+
+
+def _make_file_name(title: str) -> str:
+    """Users name their measures and curves, so Greek is spelled out and the rest made plain."""
+    plain = ""
+    for sign in unicodedata.normalize("NFKD", title):
+        name = unicodedata.name(sign, "").replace("LAMDA", "LAMBDA")
+        plain += (
+            name.rpartition(" ")[2]
+            if name.startswith("GREEK")
+            else ""
+            if "COMBINING" in name
+            else sign
+        )
+    return re.sub(r"[^a-z0-9_-]+", "_", plain.lower())[:60].strip("_-")
 
 
 def default_figures(results: Analysis) -> Iterator[Mapping[str, object]]:
     """What is stored decides, never a method's name."""
     view, summary = View.of(results, {}), results.summary
-    present = {name for name, column in summary.items() if column.notna().any()}
+    present = {name for name, column in view.rows.items() if column.notna().any()}
     firsts = first_rows(view).values()
     # One-sided bounds are all infinitely long, which the table says and no figure needs to.
     has_lengths = bool((summary["infinite_share"] < 1).any())
     measures = [name for name in ("fdr", "power") if {"fdr", name} <= present]
     measures += ["bias", "mse"] if "bias" in present and "coverage" not in present else []
+    measures += results.added_measures
+    headline = next(
+        (name for name in ("coverage", "rejection_rate", *measures) if name in present), None
+    )
+    keys = [key for key in view.varying() if key != "parameter"]
     if "coverage" in present:
         yield {"plot": "coverage"}
+    if "null_share" in present:
+        yield {"plot": "power"}
     if has_lengths:
         yield {"plot": "length"}
         if summary["infinite_share"].any() and view.numeric():
             yield {"plot": "measure", "measure": "infinite_share"}
     yield from ({"plot": "measure", "measure": name} for name in measures)
-    if len(view.numeric()) > 1 and ("coverage" in present or measures):
-        yield {"plot": "heatmap"} | ({} if "coverage" in present else {"measure": measures[0]})
+    chosen = {} if headline == "coverage" else {"measure": headline}
+    if headline and len(view.numeric()) > 1:
+        yield {"plot": "heatmap"} | chosen
+    if headline and len(keys) > 2:
+        yield {"plot": "nested_loop"} | chosen
+    if "empirical_se" in present:
+        yield from ({"plot": plot} for plot in ("lollipop", "estimate_histogram"))
     if "pivot_distance" in present:
-        yield from ({"plot": plot} for plot in ("pivots", "pivot_difference"))
+        yield from ({"plot": plot} for plot in ("pivots", "pivot_difference", "pivot_histogram"))
     if "fcr" in present:
         yield {"plot": "zip_plot"}
     if any(has_example(results.example(row)) for row in firsts):

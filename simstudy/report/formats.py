@@ -1,49 +1,43 @@
-"""LaTeX, Markdown and HTML, in which no text can turn into markup."""
+"""Markdown, CSV and HTML, in which no text can turn into markup."""
 
 import base64
+import itertools
 import re
-import unicodedata
 from dataclasses import dataclass
+from functools import partial
 
 import jinja2
+import pandas as pd
 
-GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa mu nu xi pi rho sigma tau upsilon "
-    "phi chi psi omega"
-)
-LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "\N{INFINITY}": r"$\infty$",
-        "\N{MINUS SIGN}": "$-$",
-        "\N{LESS-THAN OR EQUAL TO}": r"$\le$",
-        "\N{GREATER-THAN OR EQUAL TO}": r"$\ge$",
-    }
-    | {unicodedata.lookup(f"GREEK SMALL LETTER {name}"): f"$\\{name}$" for name in GREEK.split()}
-    | {"\N{GREEK SMALL LETTER LAMDA}": r"$\lambda$"}
-)
+from simstudy.figures.words import typeset
+from simstudy.store.spreadsheet import as_csv
 
 
 @dataclass(frozen=True)
 class Column:
+    """`groups` are the headings above its own, from the top. Keys say which line is which."""
+
     heading: str
     cells: list[str]
     is_number: bool = False
+    is_key: bool = False
+    groups: tuple[str, ...] = ()
+
+    @property
+    def full_heading(self) -> str:
+        """For formats that have one line of headings."""
+        return ": ".join([*self.groups, self.heading])
 
 
-def as_latex(columns: list[Column]) -> str:
-    """A tabular that needs the booktabs package and no other."""
-    head, *body = (" & ".join(map(latex_text, line)) + r" \\" for line in _lines(columns))
-    alignment = "".join("r" if column.is_number else "l" for column in columns)
-    start, end = rf"\begin{{tabular}}{{{alignment}}}", r"\end{tabular}"
-    return "\n".join([start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", end, ""])
+def span_groups(columns: list[Column]) -> list[list[tuple[str, int]]]:
+    """Each line of grouped headings, as texts with the number of columns that they span."""
+    depth = max(len(column.groups) for column in columns)
+    lines: list[list[tuple[str, int]]] = [[] for _ in range(depth)]
+    for level, line in enumerate(lines):
+        for groups, spanned in itertools.groupby(c.groups[: level + 1] for c in columns):
+            width = len(list(spanned))
+            line += [(groups[level], width)] if len(groups) > level else [("", 1)] * width
+    return lines
 
 
 def as_markdown(columns: list[Column]) -> str:
@@ -52,12 +46,17 @@ def as_markdown(columns: list[Column]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in [head, rule, *body])
 
 
-def latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(LATEX)
+def as_spreadsheet(columns: list[Column]) -> str:
+    """Cells are for reading, as in the other formats; summary.csv has the numbers in full."""
+    # Headings may repeat, so they go in as a first line of cells.
+    frame = pd.DataFrame(_lines(columns)).map(typeset)
+    return as_csv(frame).decode().partition("\n")[2]
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", " ".join(text.split()))
+    escape = partial(re.sub, r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>")
+    # A bar would end the cell, even in a formula.
+    return re.sub(r"(?<!\\)\|", r"\\vert ", typeset(" ".join(text.split()), escape))
 
 
 def render_page(template: str, package: str = "simstudy.report", /, **values: object) -> str:
@@ -70,7 +69,12 @@ def render_page(template: str, package: str = "simstudy.report", /, **values: ob
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"text": markdown_text, "table": as_markdown, "inline": _inline}
+    environment.filters |= {
+        "text": markdown_text,
+        "table": as_markdown,
+        "inline": _inline,
+        "spans": span_groups,
+    }
     return environment.get_template(f"{template}.jinja").render(values)
 
 
@@ -79,4 +83,4 @@ def _inline(png: bytes) -> str:
 
 
 def _lines(columns: list[Column]) -> list[tuple[str, ...]]:
-    return list(zip(*([column.heading, *column.cells] for column in columns), strict=True))
+    return list(zip(*([column.full_heading, *column.cells] for column in columns), strict=True))

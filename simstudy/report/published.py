@@ -55,7 +55,9 @@ def compare_published(results: Analysis) -> list[Comparison]:
             record = results.summary.loc[at]
             value, error = (record.get(published.measure + end) for end in ("", "_se"))
             cell = [
-                words.setting(key, row.values[key]) for key in manifest.axes if key in row.values
+                words.setting(key, row.values[key])
+                for key in [*manifest.axes, "parameter"]
+                if key in row.values
             ]
             what = f"{words.heading(published.measure)}: {words.value('method', row.method)}"
             found.append(

@@ -81,6 +81,15 @@ def _writing(path: Path) -> Iterator[None]:
         raise StudyError(f"cannot write to {path}: {error.strerror}") from None
 
 
+def require_report_folder(path: Path) -> None:
+    """Refuse a folder for a report alone, unless it is new, empty or that of such a report."""
+    if path.exists() and not path.is_dir():
+        raise StudyError(f"output={path} is a file, not a folder")
+    names = {entry.name for entry in path.glob("*")} - IGNORED
+    if names and (LISTING not in names or NAME in names):
+        raise StudyError(f"output={path} holds other files than a report; choose another")
+
+
 def replace_report(folder: Folder, contents: Mapping[str, bytes]) -> None:
     """Write `contents` by name, and delete what only an earlier report had."""
     with contextlib.suppress(FileNotFoundError, ValueError, TypeError):

@@ -27,8 +27,6 @@ def test_every_reference_value():
     assert len(EXPECTED) == 78
     for kind, n, method, measure, value, error in EXPECTED.itertuples(index=False):
         row = found[kind].loc[n, method]
-        if measure == "relative_precision_pct" and method == "t":
-            continue
         if measure == "relative_precision_pct" and method != "capped":
             # On the replications that they have in common, these estimates equal the reference's.
             value, error = 0, 0

@@ -70,3 +70,49 @@ def awkward(tmp_path_factory):
 def predicted():
     settings = {"replications": 300, "alpha": 0.1, "workers": 1, "scenario.n": 100}
     return simstudy.run("heteroscedastic", ["split"], **settings)
+
+
+def two_means(rng, n=10, effect=0.0):
+    truth = {"dose": effect, "age": 100.0}
+    data = rng.normal(list(truth.values()), [1, 50], size=(n, 2))
+    return simstudy.Draw(data=data, truth=truth)
+
+
+def student(data):
+    se = data.std(axis=0, ddof=1) / len(data) ** 0.5
+    return simstudy.Estimates(data.mean(axis=0), se, df=len(data) - 1, names=["dose", "age"])
+
+
+def fragile(data):
+    """It always fails on fewer than four rows, and on others if the first age is high."""
+    if len(data) < 4 or data[0, 1] > 135:
+        raise ValueError("no convergence")
+    return student(data)
+
+
+@pytest.fixture(scope="session")
+def named():
+    grid = {"n": [5, 20], "effect": [0.0, 0.5, 1.0]}
+    return simstudy.run(two_means, [student, fragile], grid=grid, replications=120, workers=1)
+
+
+@pytest.fixture(scope="session")
+def hopeless():
+    return simstudy.run(
+        two_means, [student, fragile], grid={"n": [3, 9]}, replications=20, workers=1
+    )
+
+
+@pytest.fixture(scope="session")
+def tested():
+    def shifted(rng, n=10, shift=0.0):
+        return simstudy.Draw(data=rng.normal(shift * n**0.5), truth=shift)
+
+    def exact(data, alpha):
+        return simstudy.PValues(2 * ndtr(-abs(data)), null=0.0)
+
+    def liberal(data, alpha):
+        return exact(1.5 * data, alpha)
+
+    grid = {"n": [5, 10, 20, 40], "shift": [0.0, 0.3, 0.6]}
+    return simstudy.run(shifted, [exact, liberal], grid=grid, replications=200, workers=1)

@@ -19,7 +19,7 @@ from scipy import stats
 import simstudy
 from simstudy import StudyError, plot
 from simstudy.contracts.data import Stream
-from simstudy.figures import examples, replications
+from simstudy.figures import examples, histograms
 from simstudy.figures.requests import PLOTS, check_figures
 from simstudy.figures.scales import Scale
 from simstudy.figures.style import journal_style
@@ -176,7 +176,8 @@ def test_coverage_follows_its_beta_law(predicted):
 def test_counted_coverage_follows_the_beta_binomial_law():
     covered = np.arange(10.0, 21)
     sample = pd.DataFrame({"covered": covered, "coverage": covered / 20, "count": 20.0})
-    shown = replications._histogram(pd.concat([sample] * 20), "coverage", Scale(0.5, 1), (9, 1))
+    law = histograms._find_coverage_law(sample, 9, 1)
+    shown = histograms._bin_values(np.tile(covered / 20, 20), Scale(0.5, 1), law)
     assert_allclose(shown["law"] / 20, stats.betabinom(20, 9, 1).pmf(covered))
 
 
@@ -205,7 +206,7 @@ def test_sets_for_a_stream_are_drawn_along_time():
 
 
 def test_a_study_can_list_every_plot():
-    assert {*PLOTS, "save", "numbers"} == set(plot.__all__)
+    assert {*PLOTS, "save", "numbers", "caption"} == set(plot.__all__)
 
 
 def test_an_outcome_in_a_gap_is_missed():
