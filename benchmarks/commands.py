@@ -1,12 +1,18 @@
 """Whole commands: wall time and peak memory. Run with `python -m benchmarks.commands`."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+import numpy as np
+
+import simstudy
 
 STUDY = "run", "study=lasso_null"
 SWEEP = "scenario.n=range(100,200)", "scenario.p=range(20,30)"
@@ -44,6 +50,21 @@ def within(name: str, target: float, *words: str, repeats: int = 5) -> tuple[str
     return name, f"{seconds:.2f} s", f"{target:g} s", seconds <= target
 
 
+def time_second_run() -> float:
+    """The median of the runs after the first, each of which finds its workers waiting."""
+
+    def skewed(rng: np.random.Generator) -> simstudy.Draw:
+        return simstudy.Draw(rng.lognormal(size=30), np.exp(0.5))
+
+    def wald(data: np.ndarray) -> simstudy.Estimates:
+        return simstudy.Estimates(data.mean(), data.std(ddof=1) / np.sqrt(len(data)))
+
+    _, *later = timeit.repeat(
+        lambda: simstudy.run(skewed, wald, replications=100).summary, number=1, repeat=6
+    )
+    return statistics.median(later)
+
+
 def rows() -> Iterator[tuple[str, str, str, bool]]:
     yield within("`--help`", 0.5, "--help")
     yield within("`list`", 0.5, "list")
@@ -66,6 +87,9 @@ def rows() -> Iterator[tuple[str, str, str, bool]]:
     result = f"{many / few:.2f} x ({few:.0f} MB, {many:.0f} MB)"
     yield "peak memory, a million replications against 100,000", result, "1.2 x", many <= 1.2 * few
     yield within("`reproduce`", 600, "reproduce", repeats=1)
+
+    seconds = time_second_run()
+    yield "a second `simstudy.run` of 100 replications", f"{seconds:.2f} s", "0.2 s", seconds <= 0.2
 
 
 if __name__ == "__main__":

@@ -26,6 +26,11 @@ from simstudy.errors import StudyError
 
 ROOT = "simstudy_root"
 NO_CHOICES = [{"scenario": None}, {"methods": []}, {"runner": "local"}]
+# Loading these parts of Hydra's own config would take half of the time.
+UNUSED_BY_COMPOSE = (
+    *("help", "hydra_help", "hydra_logging", "job_logging"),
+    *("launcher", "sweeper", "output", "env"),
+)
 
 _composing = threading.Lock()
 
@@ -106,7 +111,8 @@ def _compose_once(
     """A config and its group choices. Composing takes longer than a small study does."""
     first, *rest = folders
     search = {"searchpath": [f"file://{folder}" for folder in rest]}
-    root = {"defaults": ["_self_", *json.loads(defaults)], "hydra": search}
+    unused = [{f"override hydra/{group}": None} for group in UNUSED_BY_COMPOSE]
+    root = {"defaults": ["_self_", *json.loads(defaults), *unused], "hydra": search}
     # Hydra allows one instance at a time, and the caller may be a Hydra application.
     with _composing:
         ConfigStore.instance().store(ROOT, root)

@@ -190,12 +190,14 @@ class _Clock:
 
     def advance(self, step: Step, *, is_excused: bool) -> float:
         now = time.monotonic()
+        # A longer gap means that the job was suspended, and its worker with it.
+        gap = min(now - self._polled, 1.0)
         if step != self.step:
             self._counted = self._excused = 0.0
         elif (is_excused or self._was_excused) and self._excused < SETUP_SECONDS:
-            self._excused += now - self._polled
+            self._excused += gap
         else:
-            self._counted += now - self._polled
+            self._counted += gap
         self.step, self._polled, self._was_excused = step, now, is_excused
         return self._counted
 

@@ -135,16 +135,24 @@ def test_a_library_stays_until_its_code_its_data_or_the_environment_change(
     ("change", "is_changed"),
     [
         ("np.seterr(under='raise')", "np.geterr()['under'] == 'raise'"),
+        ("setattr(getcontext(), 'prec', 5)", "getcontext().prec == 5"),
         ("os.environ.update(LEFT_OVER='1')", "'LEFT_OVER' in os.environ"),
         ("setattr(np, 'euler_gamma', 0.5)", "np.euler_gamma == 0.5"),
         ("setattr(__import__('smtplib').SMTP, 'timeout', 1)", "hasattr(SMTP, 'timeout')"),
     ],
-    ids=["setting", "variable", "constant", "class"],
+    ids=["setting", "precision", "variable", "constant", "class"],
 )
 def test_what_a_method_does_to_a_library_does_not_reach_the_next_run(project, change, is_changed):
-    setup = "from smtplib import SMTP"
+    setup = "from decimal import getcontext; from smtplib import SMTP"
     assert probe(project, f"[{change}, {is_changed}][1]", setup)[1] == 1
     assert probe(project, is_changed, setup)[1] == 0
+
+
+def test_a_module_of_the_users_that_a_library_imports_is_loaded_afresh(project, installed):
+    (installed / "library.py").write_text("from settings import VALUE\n")
+    for value in (1, 22):
+        project.write("settings.py", f"VALUE = {value}")
+        assert probe(project, library("VALUE"))[1] == value
 
 
 def test_a_class_that_is_sent_by_value_keeps_no_state():

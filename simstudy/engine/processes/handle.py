@@ -79,7 +79,7 @@ class Worker:
     def measure_memory(self) -> int:
         """The bytes that the worker and its offspring use."""
         if (began := time.monotonic()) > self._next_search:
-            self._offspring = keeper.find_offspring(self._seen)
+            self._update_offspring()
             seconds = (time.monotonic() - began) / SEARCH_SHARE
             self._next_search = began + max(SEARCH_SECONDS, seconds)
         own, theirs = _sum_memory({self._seen}), _sum_memory(self._offspring)
@@ -96,7 +96,13 @@ class Worker:
 
     def is_alone(self) -> bool:
         """Whether it is alive, and nothing that its methods started is."""
-        return keeper.is_alive(self._seen) and not keeper.find_offspring(self._seen)
+        self._update_offspring()
+        return keeper.is_alive(self._seen) and not self._offspring
+
+    def _update_offspring(self) -> None:
+        """Those seen before stay, though they may since have left the family."""
+        known = set(filter(keeper.is_alive, self._offspring))
+        self._offspring = known | keeper.find_offspring(self._seen)
 
     def kill(self) -> None:
         keeper.kill_family(self._seen)

@@ -7,6 +7,7 @@ It imports nothing of simstudy, so that it stays small.
 import contextlib
 import os
 import shutil
+import signal
 import sys
 import time
 from collections.abc import Iterable
@@ -64,4 +65,6 @@ def outlive(caller_pid: int, worker_pid: int, folder: str) -> None:
 
 
 if __name__ == "__main__":
+    # On Windows, Ctrl-C reaches every process of the console.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     outlive(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])

@@ -3,11 +3,12 @@
 import contextlib
 import gc
 import importlib
+import io
 import linecache
 import operator
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import machinery
 from pathlib import Path
 from types import ModuleType
@@ -20,13 +21,16 @@ SYSTEM_FOLDERS = (
 )
 # The user's code lives on inside these, where it cannot be forgotten.
 INTERPRETERS = ("rpy2", "juliacall", "julia", "jpype", "jnius", "matlab", "cppyy")
-# The function that tells a library's settings, where they are not plain attributes.
-SETTINGS = {
-    "numpy": "geterr",
-    "scipy.special": "geterr",
-    "sklearn": "get_config",
-    "torch": "get_default_dtype",
-    "sys": "getrecursionlimit",
+# How to read the settings that a library does not keep in plain attributes.
+SETTINGS: dict[str, Callable[[ModuleType], object]] = {
+    "decimal": lambda decimal: decimal.getcontext().prec,
+    "mpmath": lambda mpmath: mpmath.mp.prec,
+    "numpy": lambda numpy: numpy.geterr(),
+    "pandas": lambda pandas: pandas.describe_option(),
+    "scipy.special": lambda special: special.geterr(),
+    "sklearn": lambda sklearn: sklearn.get_config(),
+    "sys": lambda sys: sys.getrecursionlimit(),
+    "torch": lambda torch: torch.get_default_dtype(),
 }
 
 
@@ -46,9 +50,12 @@ class Libraries:
         self._depth = 0
         self._folders: list[str] = []
         self._compiled: set[str] = set()
-        # By the user's machine code, which cannot be unloaded, or by a change of the environment.
+        # By a change of the environment, or by code of the user's that cannot be unloaded: machine
+        # code, or a module that a library has imported.
         self._is_spoilt = False
         self._has_frozen = False
+        # What the worker itself stands on counts as a library, wherever it is installed.
+        self._own = set(sys.modules)
         self._remember(list(sys.modules.values()))
         loaders = (
             (_ExtensionLoader, machinery.EXTENSION_SUFFIXES),
@@ -72,7 +79,7 @@ class Libraries:
     def watch_import(self, name: str, file: str, module: ModuleType | None) -> Iterator[None]:
         """`module` is None while an extension's file is loaded, which precedes its module."""
         if not is_library(name, file):
-            self._is_spoilt |= module is None
+            self._is_spoilt |= module is None or self._depth > 0
             yield
             return
         self._stamp(file)
@@ -89,6 +96,7 @@ class Libraries:
     def forget_user(self) -> bool:
         """Unload all that is not a library. False if some of it would stay, or has changed one."""
         tops = {name for name, module in sys.modules.copy().items() if _is_users(name, module)}
+        tops -= self._own
         names = [name for name in sys.modules if name.partition(".")[0] in tops]
         namespaces = [getattr(sys.modules.pop(name), "__dict__", {}) for name in names]
         # numba keeps machine code, and what it has been taught, under the function's name.
@@ -98,8 +106,7 @@ class Libraries:
         has_interpreter = not sys.modules.keys().isdisjoint(INTERPRETERS)
         if has_compiled or has_interpreter or self._is_spoilt or self._find_change():
             return False
-        for namespace in namespaces:
-            namespace.clear()
+        del namespaces, values
         linecache.clearcache()
         _clear_own_caches()
         if self._has_frozen:
@@ -140,7 +147,7 @@ class Libraries:
         for module in modules:
             names = getattr(module, "__dict__", {})
             name = names.get("__name__")
-            if names.get("__spec__") is None or not isinstance(name, str):
+            if not (names.get("__spec__") and isinstance(name, str) and name in sys.modules):
                 continue
             if isinstance(file := names.get("__file__"), str):
                 self._stamp(file)
@@ -253,7 +260,10 @@ def _clear_own_caches() -> None:
 
 
 def _read_settings(name: str) -> str:
-    return repr(getattr(sys.modules.get(name), SETTINGS[name], str)())
+    """Empty if this version of the library tells them in another way."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(Exception):
+        print(SETTINGS[name](sys.modules[name]))
+    return printed.getvalue()
 
 
 def _read_stamp(file: str) -> tuple[int, int] | None:
