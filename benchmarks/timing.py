@@ -56,7 +56,7 @@ def _ours(session: Session, count: int) -> float:
         store = ReplicationStore(Folder(Path(folder)))
         before = _cpu_seconds()
         schedule = Schedule(session.plan.arms_by_design(), store, options)
-        session.dispatcher.carry_out(schedule, lambda done, total: None)
+        session.dispatcher.carry_out(schedule, lambda chunks: None)
         seconds = _cpu_seconds() - before
         for progress in schedule.arms:
             if "error" in store.table(progress.arm.key, count, "error".__eq__).column_names:

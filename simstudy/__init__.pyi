@@ -10,7 +10,9 @@ from .answers.pvalues import PValues as PValues
 from .answers.sets import Gaps as Gaps
 from .answers.sets import PredictionSets as PredictionSets
 from .answers.tallies import Curve as Curve
+from .api import merge as merge
 from .api import run as run
+from .contracts.batches import batched as batched
 from .contracts.data import Prediction as Prediction
 from .contracts.data import Regression as Regression
 from .contracts.draw import Draw as Draw

@@ -11,7 +11,11 @@ from simstudy.config.overrides import MAX_CELLS, Sweep
 from simstudy.config.registry import Registry
 from simstudy.engine.progress import note
 from simstudy.engine.session import Session, open_session
+from simstudy.engine.shards import merge_shards
 from simstudy.errors import StudyError
+from simstudy.store.files import Folder
+from simstudy.store.output import replace_report
+from simstudy.store.spreadsheet import as_csv
 
 if TYPE_CHECKING:
     from simstudy.results import Results
@@ -49,7 +53,7 @@ def run(
         results = complete_run(session, None if output is None else Path(output).expanduser())
     from simstudy.report.problems import problem_lines
 
-    for line in problem_lines(results):
+    for line in [*problem_lines(results), *session.advice()]:
         note(line)
     return results
 
@@ -69,11 +73,58 @@ def complete_run(session: Session, output: Path | None, command: str | None = No
 
     with session.compute(output, command) as (files, manifest):
         results = Results(files, manifest, output, session.plan)
-        if output is not None:
-            results.save_summary()
-            if session.options.report:
-                results.report()
+        if isinstance(files, Folder):
+            _publish(results, files, report=session.options.report and not session.options.shard)
     return results
+
+
+def merge(folders: Iterable[str | Path], output: str | Path, *, report: bool = True) -> "Results":
+    """Join the folders that the shards of a job array wrote into the folder of one run.
+
+    The result equals that of the same study run without `shard`. Missing, repeated, unfinished and
+    foreign shards are refused by name. The shards' folders are left as they are.
+
+    Parameters
+    ----------
+    folders : iterable of str or Path
+        The `output` of each shard, in any order.
+    output : str or Path
+        A new folder.
+    report : bool, default True
+        Whether to write the figures, the tables and report.html.
+
+    Returns
+    -------
+    Results
+        The whole study.
+
+    Examples
+    --------
+    >>> import simstudy
+    >>> for i in (1, 2):
+    ...     _ = simstudy.run(study="lasso_null", replications=50, shard=f"{i}/2", output=f"{i}")
+    >>> results = simstudy.merge(["1", "2"], "whole", report=False)
+    >>> results.summary["replications"].tolist()
+    [50, 50]
+    """
+    from simstudy.results import Results
+
+    paths, output = [Path(each).expanduser() for each in folders], Path(output).expanduser()
+    with merge_shards(paths, output) as (folder, manifest):
+        results = Results(folder, manifest, output)
+        _publish(results, folder, report=report)
+    return results
+
+
+def _publish(results: "Results", folder: Folder, *, report: bool) -> None:
+    summary, path = as_csv(results.summary), folder.path / "summary.csv"
+    if not (path.is_file() and path.read_bytes() == summary):
+        if not report and path.exists():
+            # It describes other results, and must not pass for these.
+            replace_report(folder, {})
+        folder.write(path.name, summary)
+    if report:
+        results.report()
 
 
 def registry_of(config_dir: str | Path | None) -> Registry:

@@ -156,7 +156,7 @@ class Results(Analysis):
         if self._plan is not None:
             return replay_arm(self._plan.rows[self.origins[row]].arm, replication)
         stored = self.manifest.rows[self.origins[row]]
-        arm = restore_arm(stored, self.manifest.lineages[stored.method], config_dirs)
+        arm = restore_arm(self.manifest, stored, config_dirs)
         return replay_arm(arm, replication)
 
     def save_summary(self) -> None:

@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 import simstudy
-from simstudy.store.manifest import FORMAT
 
 STORED = Path(__file__).parent / "stored_runs"
-FOLDERS = [STORED / f"format_{n}" for n in range(1, FORMAT + 1)]
+FOLDERS = sorted(STORED.glob("format_?"))
 ANSWERS = sorted((STORED / "format_1_answers").iterdir())
 # What has been corrected since a folder was written: in all of them, and in some.
 CORRECTED = ["coverage_low", "coverage_high", "verdict"]

@@ -24,6 +24,9 @@ RUN_KEYS = """keys:
   alpha=0.05  seed=0  replications=1000       the level, the seed and the size
   precision=0.002                             stop each method once its coverage is this precise
   output=DIR  recompute=[NAME]                where results go; an existing run is resumed
+  vouch=[NAME]                                keep results although the code has changed
+  shard=3/20                                  one share of a job array; see `simstudy merge`
+  independent_cells=true                      give each cell random numbers of its own
   workers=N  runner=dask  timeout=SECONDS     how it runs
   report=false                                skip figures, tables and report.html
 """
@@ -116,6 +119,8 @@ def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Pars
         "lectures.reproduce:command",
     )
     new = add("new", "write a small working project into a new folder", "cli.new:command")
+    merge = add("merge", "join the shards of a job array into one run", "cli.run:merge_command")
+    merge.add_argument("words", nargs="+", metavar="DIR|output=DIR|report=false")
     for command in (report, check, replay, new):
         command.add_argument("folder", metavar="DIR|FILE" if command in (report, check) else "DIR")
     for command in (run, replay, reproduce, report, check):

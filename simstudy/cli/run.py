@@ -1,20 +1,23 @@
-"""`simstudy run`."""
+"""`simstudy run` and `simstudy merge`."""
 
 import argparse
 import shlex
+from pathlib import Path
 
 import yaml
 
-from simstudy.api import check_session, complete_run
+from simstudy.api import check_session, complete_run, merge
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import parse_overrides
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
 from simstudy.config.request import make_request
+from simstudy.config.validation import check_value
 from simstudy.engine.estimate import estimated_cost
 from simstudy.engine.identity.arms import ArmFactory
 from simstudy.engine.progress import note
 from simstudy.engine.session import Session, open_session
+from simstudy.errors import StudyError, require_known
 from simstudy.store.output import new_folder
 
 
@@ -42,6 +45,23 @@ def command(arguments: argparse.Namespace) -> int:
             raise
     from simstudy.cli.terminal import print_results
 
+    print_results(results)
+    for line in session.advice():
+        note(line)
+    return int(any(row.skipped for row in results.manifest.rows))
+
+
+def merge_command(arguments: argparse.Namespace) -> int:
+    from simstudy.cli.terminal import print_results
+
+    words = [word for word in arguments.words if not Path(word).exists() and "=" in word]
+    values = parse_overrides(words, Catalogue.find())
+    require_known("key of merge", *values, among=("output", "report"))
+    if "output" not in values:
+        raise StudyError("say where the merged results go, with output=DIR")
+    report = check_value("report", values.get("report", True), bool)
+    folders = [word for word in arguments.words if word not in words]
+    results = merge(folders, values["output"], report=report)
     print_results(results)
     return int(any(row.skipped for row in results.manifest.rows))
 

@@ -1,7 +1,6 @@
 """Giving a function's parameters their values: defaults, then each layer of config in turn."""
 
 import dataclasses
-import functools
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,13 +8,15 @@ from typing import Any
 
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.display import display
-from simstudy.config.plan import Call, Recipe, annotations_of
+from simstudy.config.plan import Call, Recipe, annotations_of, cached_if_hashable
 from simstudy.config.registry import Registry, import_target
 from simstudy.config.tree import merge, names_its_base
 from simstudy.config.validation import check_value
+from simstudy.contracts.batches import batch_size_of
 from simstudy.errors import StudyError, require_known
 
 EMPTY = inspect.Parameter.empty
+SIZE = "size"
 RESERVED = ("use", "_target_", "_args_", "_about_", "_settings_")
 
 # A layer is the dotted prefix under which the user writes its keys, and its values.
@@ -31,15 +32,8 @@ class Signature:
     takes_any: bool
 
 
+@cached_if_hashable
 def signature_of(function: Callable[..., Any]) -> Signature:
-    try:
-        return _signature(function)
-    except TypeError:  # An unhashable callable cannot be cached.
-        return _signature.__wrapped__(function)
-
-
-@functools.lru_cache(maxsize=256)
-def _signature(function: Callable[..., Any]) -> Signature:
     parameters = inspect.signature(function).parameters.values()
     named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
@@ -49,6 +43,8 @@ def _signature(function: Callable[..., Any]) -> Signature:
 def own_defaults(function: Callable[..., Any]) -> dict[str, Any]:
     """A scenario's or method's parameters after the first, less those that the runner supplies."""
     _, *rest = signature_of(function).defaults.items() or [("", EMPTY)]
+    if batch_size_of(function) and rest and rest[0][0] == SIZE:
+        del rest[0]
     return {name: default for name, default in rest if not _is_supplied(name)}
 
 
@@ -74,6 +70,8 @@ class Binder:
 
     def scenario(self, name: str, entry: dict[str, Any]) -> Call:
         function = self._function(f"scenario '{name}'", entry, "rng")
+        if batch_size_of(function) and list(signature_of(function).defaults)[1:2] != [SIZE]:
+            raise StudyError(f"scenario '{name}' is batched, so its second argument must be `size`")
         supplied = {p: p for p in signature_of(function).defaults if p == "design_rng"}
         parameters = self._bind(function, own_defaults(function), [("scenario.", entry)])
         return Call(name, function, parameters, supplied)

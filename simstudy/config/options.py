@@ -1,6 +1,7 @@
 """The options of a run, and what a study file says about its results."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -24,6 +25,13 @@ def _listed(value: Any) -> Any:
 def _zipped(value: Any) -> Any:
     flat = isinstance(value, list | tuple) and value and isinstance(value[0], str)
     return [value] if flat else value
+
+
+def _check_shard(text: str) -> str:
+    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not (found and 1 <= int(found[1]) <= int(found[2])):
+        raise ValueError("should be I/N, with I from 1 to N")
+    return f"{int(found[1])}/{int(found[2])}"
 
 
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
@@ -71,6 +79,9 @@ class Options(_Section):
     share: bool = True
     output: Path | None = None
     recompute: Annotated[list[str], Listed] = []
+    vouch: Annotated[list[str], Listed] = []
+    independent_cells: bool = False
+    shard: Annotated[str, AfterValidator(_check_shard)] | None = None
     report: bool = True
     dry_run: bool = False
     zip: Annotated[list[list[str]], BeforeValidator(_zipped)] = []
@@ -82,6 +93,16 @@ class Options(_Section):
 
     def recomputes(self, label: str) -> bool:
         return label in self.recompute or "all" in self.recompute
+
+    def vouches_for(self, label: str) -> bool:
+        return label in self.vouch or "all" in self.vouch
+
+    def share_of(self, design: int) -> range:
+        """The replications that this shard computes of the design with this number."""
+        shard, shards = map(int, (self.shard or "1/1").split("/"))
+        # Turning with the design keeps shards equal when there are few replications.
+        turn = (shard - 1 + design) % shards
+        return range(self.replications * turn // shards, self.replications * (turn + 1) // shards)
 
 
 SECTIONS: dict[str, type[_Section]] = {
@@ -106,4 +127,8 @@ def read_options(values: dict[str, Any]) -> Options:
         raise explain(first, f"{key}={spell(problem['input'])}", problem["input"]) from None
     if options.runner.address and options.runner.kind != "dask":
         raise StudyError("runner.address needs runner=dask")
+    if options.shard and options.precision:
+        raise StudyError(
+            "precision needs all replications in one place, so it cannot go with shard"
+        )
     return options

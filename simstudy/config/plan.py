@@ -5,7 +5,9 @@ import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,21 @@ def build(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(build(item) for item in value)
     return value
+
+
+def cached_if_hashable(
+    read: Callable[[Callable[..., Any]], T],
+) -> Callable[[Callable[..., Any]], T]:
+    """Remember what is read from a function, as every cell of a sweep asks again."""
+    cached = functools.lru_cache(maxsize=256)(read)
+
+    def recall(function: Callable[..., Any]) -> T:
+        try:
+            return cached(function)
+        except TypeError:
+            return read(function)
+
+    return recall
 
 
 def annotations_of(function: Callable[..., Any]) -> dict[str, Any]:
@@ -53,11 +70,22 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Everything that decides the data. Its arms see the same draws."""
+    """Everything that decides the data. Its arms see the same draws.
+
+    `stream_seed` is the study's `seed`, unless each cell has random numbers of its own.
+    """
 
     key: str
     scenario: Call
     seed: int
+    stream_seed: int
+
+
+class Code(NamedTuple):
+    """A digest or a version of each thing that an arm can reach, by name, and one of them all."""
+
+    key: str
+    facts: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +93,7 @@ class Arm:
     """One method at one level on one design: the unit that is computed and stored once.
 
     `parameters` and `code` describe, in words that can be shown, all that its results depend on;
-    `key` is their digest.
+    `key` has a digest of each.
     """
 
     key: str
@@ -73,7 +101,7 @@ class Arm:
     method: Call
     alpha: float
     parameters: dict[str, str]
-    code: dict[str, str]
+    code: Code
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +121,12 @@ class Source:
     text: bytes
 
 
+def other_values(values: dict[str, Any], scenario: Call) -> list[tuple[str, Any]]:
+    """The swept values of a cell that its scenario, with its parameters and seed, does not tell."""
+    told = {"seed", "scenario", *scenario.parameters}
+    return [each for each in sorted(values.items()) if each[0].partition(".")[0] not in told]
+
+
 class ArmMaker(Protocol):
     """Tells the planner which calls are the same, and gathers the files that they stand on."""
 
@@ -100,8 +134,9 @@ class ArmMaker(Protocol):
     inputs: dict[Path, str]
 
     def make_arms(
-        self, scenario: Call, seed: int, methods: list[Call], alpha: float
-    ) -> list[Arm]: ...
+        self, scenario: Call, seed: int, methods: list[Call], alpha: float, cell: object = None
+    ) -> list[Arm]:
+        """A `cell`, which is any value that tells it apart, gets random numbers of its own."""
 
     def fingerprint(self, value: object) -> object: ...
 

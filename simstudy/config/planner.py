@@ -10,7 +10,7 @@ from simstudy.config.derived import derived_values
 from simstudy.config.display import as_config, display
 from simstudy.config.options import Expectation, Options, Published, Seed
 from simstudy.config.overrides import sweep_axes, sweep_cells
-from simstudy.config.plan import ArmMaker, Call, Plan, Row
+from simstudy.config.plan import ArmMaker, Call, Plan, Row, other_values
 from simstudy.config.registry import Registry, import_target
 from simstudy.config.request import GROUP_KEYS, Request, is_replaced, name_of
 from simstudy.config.tree import leaves, matches, with_values
@@ -44,7 +44,8 @@ def make_plan(request: Request, registry: Registry, factory: ArmMaker) -> Plan:
     numbers: dict[tuple[Any, ...], int] = {}
     for cell in cells:
         values = {key: planner.label(key, value) for key, value in cell.values.items()}
-        arms = factory.make_arms(cell.scenario, cell.seed, cell.methods, cell.alpha)
+        own = other_values(values, cell.scenario) if request.options.independent_cells else None
+        arms = factory.make_arms(cell.scenario, cell.seed, cell.methods, cell.alpha, own)
         identity = (*values.values(), *arms)
         number = numbers.setdefault(identity, len(numbers))
         for arm in arms:
@@ -199,7 +200,10 @@ class _Planner:
             fixed = [key for key in group if key not in [*request.values, *self.aliases.values()]]
             swept = [key for key in fixed if not is_replaced(key, request.given)]
             require_known("swept key in zip", *swept, among=request.sweeps)
-        require_known("method in recompute", *options.recompute, among=[*request.methods, "all"])
+        for key in ("recompute", "vouch"):
+            require_known(
+                f"method in {key}", *getattr(options, key), among=[*request.methods, "all"]
+            )
 
     def _check_key(self, key: str) -> None:
         names = key.split(".")
@@ -246,7 +250,7 @@ def _no_scenario(name: str | None, entry: Any) -> str:
 
 def _resolved_config(request: Request, first: _Cell) -> dict[str, Any]:
     """The first cell in full, with the sweep that makes the others and the run's options."""
-    options = request.options.model_dump(mode="json", exclude={"dry_run", "recompute"})
+    options = request.options.model_dump(mode="json", exclude={"dry_run", "recompute", "vouch"})
     return {
         "study": request.study,
         "scenario": as_config(first.scenario),

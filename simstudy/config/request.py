@@ -72,7 +72,7 @@ def _options(tree: dict[str, Any], overrides: dict[str, Any], registry: Registry
     given = {key: overrides.pop(key) for key in keys}
     for key, value in given.items():
         if isinstance(value, Sweep):
-            if key not in ("recompute", "zip"):
+            if key not in ("recompute", "vouch", "zip"):
                 raise StudyError(f"'{key}' cannot be swept")
             given[key] = value.values
     values = with_values(own, given)

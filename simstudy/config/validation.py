@@ -41,7 +41,9 @@ def explain(error: ValidationError, subject: str, value: Any) -> StudyError:
     if isinstance(value, str) and [problem["type"] for problem in problems] == ["literal_error"]:
         choices = problems[0]["ctx"]["expected"].replace(" or ", ", ").replace("'", "")
         return StudyError(f"{subject}: {unknown('value', value, choices.split(', '))}")
-    reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in problems)
+    reasons = dict.fromkeys(
+        problem["msg"].removeprefix("Input ").removeprefix("Value error, ") for problem in problems
+    )
     text = ", or ".join(reason.split(", unable to parse")[0] for reason in reasons)
     hint = SWEEP_HINT if isinstance(value, list) and not problems[0]["loc"] else ""
     hint += "; write it in brackets, as [a,b]" if problems[0]["type"] == "list_type" else ""

@@ -58,6 +58,8 @@ class WithFeatures:
         X = fields["X"]
         X_test = fields.get("X_test", X)
         if not (_is_plain(X, 2) and _is_plain(X_test, 2) and X.shape[1] == X_test.shape[1]):
+            if _is_batch(X, *(fields[name] for name in vectors)):
+                return
             names = [name for name in ("X", "X_test") if name in fields]
             require_same_index(**{k: v for k, v in fields.items() if k != "X_test"})
             tables = check_features(*(fields[name] for name in names))
@@ -69,6 +71,15 @@ class WithFeatures:
             if not (_is_plain(fields[name], 1) and len(fields[name]) == rows):
                 require_same_index(**{k: v for k, v in fields.items() if not k.startswith("X")})
                 fields[name] = as_vector(fields[name], name, length=rows)
+
+
+def _is_batch(X: object, *vectors: object) -> bool:
+    """Whether these are the arrays of many replications, which are checked when taken singly."""
+    return (
+        type(X) is np.ndarray
+        and X.ndim == 3
+        and all(type(each) is np.ndarray and each.shape == X.shape[:2] for each in vectors)
+    )
 
 
 def _is_plain(value: object, dimensions: int) -> bool:
@@ -89,6 +100,8 @@ class Regression:
 
     def __post_init__(self) -> None:
         if not (_is_plain(self.X, 2) and _is_plain(self.y, 1) and len(self.X) == len(self.y)):
+            if _is_batch(self.X, self.y):
+                return
             require_same_index(X=self.X, y=self.y)
             object.__setattr__(self, "X", as_matrix(self.X, "X"))
             object.__setattr__(self, "y", as_vector(self.y, "y", length=len(self.X)))

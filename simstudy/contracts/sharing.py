@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import is_dataclass
+from time import perf_counter
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,13 +12,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _Replication:
-    """What the runner keeps for the replication in progress. Outside a run both are None."""
+    """What the runner keeps for the replication in progress. Outside a run both are None.
 
-    __slots__ = ("counts", "results")
+    `saved` is the time that shared results have spared the method in progress.
+    """
+
+    __slots__ = ("counts", "results", "saved")
 
     def __init__(self) -> None:
-        self.results: dict[tuple[Any, ...], tuple[Any, dict[str, int], Any]] | None = None
+        self.results: dict[tuple[Any, ...], tuple[Any, dict[str, int], float, Any]] | None = None
         self.counts: dict[str, int] | None = None
+        self.saved = 0.0
 
     def __reduce__(self) -> str:
         # A notebook's shared function is sent by value, and must find the worker's own instance.
@@ -38,7 +43,7 @@ def shared(function: F) -> F:
 
     Arrays are matched by identity and must be read-only, as a replication's data and the results
     of shared functions are; a call with a writable array is simply not shared. Other arguments
-    must be hashable. Every caller is charged the counts, so sharing changes no number.
+    must be hashable. Every caller is charged the counts and the time, so sharing changes no number.
     """
 
     @functools.wraps(function)
@@ -53,6 +58,7 @@ def shared(function: F) -> F:
         if entry is None:
             charged: dict[str, int] = {}
             current.counts = charged
+            began = perf_counter() + current.saved
             try:
                 result = function(*arguments)
             finally:
@@ -60,9 +66,10 @@ def shared(function: F) -> F:
                 _charge(charged)
             freeze(result)
             # Holding the arguments stops their identities from being reused.
-            results[key] = (result, charged, arguments)
+            results[key] = (result, charged, perf_counter() + current.saved - began, arguments)
             return result
         _charge(entry[1])
+        current.saved += entry[2]
         return entry[0]
 
     return cast(F, once)

@@ -1,5 +1,6 @@
 """Random streams keyed by name, so that order, workers and chunks change no number."""
 
+import functools
 import random
 from hashlib import blake2b, shake_128
 from typing import Any
@@ -42,6 +43,22 @@ def integer_seed(seed: int, role: str) -> int:
 def replication_seed(seed: int, replication: int) -> int:
     """The seed from which every stream of one replication is derived."""
     return (seed << 40) + replication
+
+
+def split_seed(seed: int) -> tuple[int, int]:
+    """The study's seed and the replication, from a replication's seed."""
+    return divmod(seed, 1 << 40)
+
+
+def shared_seed_of(seed: int) -> int:
+    """A replication's seed in the 31 bits that every library takes. A study's do not repeat."""
+    study, replication = split_seed(seed)
+    return ((study and _first_shared_seed(study)) + replication) % 2**31
+
+
+@functools.lru_cache(maxsize=16)
+def _first_shared_seed(study: int) -> int:
+    return integer_seed(study, "shared")
 
 
 def seed_global_generators(seed: int, role: str) -> None:

@@ -1,53 +1,69 @@
-"""A job's scenario and methods, ready to be called on one replication."""
+"""A job's scenario and methods, ready to be called on one replication or on a batch."""
 
 import copy
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
+
+from numpy.random import Generator
 
 from simstudy.answers.base import Answer
 from simstudy.answers.intervals import Estimates
 from simstudy.config.plan import Call, build
 from simstudy.contracts.draw import Draw
 from simstudy.contracts.sharing import freeze
-from simstudy.contracts.streams import stream
+from simstudy.contracts.streams import shared_seed_of, stream
 
 KNOWN = "known_"
 
 
-def scenario_caller(call: Call, study_seed: int) -> Callable[[int], tuple[Draw, bool]]:
-    """A function from a replication's seed to its draw, and whether the data are now read-only."""
+class Drawer(Protocol):
+    def __call__(self, seed: int, *size: int) -> tuple[Draw, bool]:
+        """The draw, and whether its data are now read-only. A batched scenario takes a size."""
+
+
+class Answerer(Protocol):
+    def __call__(self, draw: Draw, frozen: bool, seed: int, rng: Generator | None = None) -> Answer:
+        """`rng` stands in for the method's own stream."""
+
+
+def prepare_scenario(call: Call, study_seed: int) -> Drawer:
     function = functools.partial(call.function, **build(call.parameters))
     wants_design = "design_rng" in call.supplied
 
-    def drawn(seed: int) -> tuple[Draw, bool]:
+    def draw_data(seed: int, *size: int) -> tuple[Draw, bool]:
         if wants_design:
-            draw = function(stream(seed, "data"), design_rng=stream(study_seed, "design"))
+            draw = function(stream(seed, "data"), *size, design_rng=stream(study_seed, "design"))
         else:
-            draw = function(stream(seed, "data"))
+            draw = function(stream(seed, "data"), *size)
         if not isinstance(draw, Draw):
             raise TypeError(
                 f"a scenario must return simstudy.Draw(data, truth), not {type(draw).__name__}"
             )
         return draw, freeze(draw.data)
 
-    return drawn
+    return draw_data
 
 
-def method_caller(call: Call, alpha: float) -> Callable[[Draw, bool, int], Any]:
-    """A function from a draw, whether its data are read-only, and the seed to the answer."""
+def role_of(method: Call) -> str:
+    return f"method/{method.name}"
+
+
+def prepare_method(call: Call, alpha: float) -> Answerer:
     level = {name: alpha for name, source in call.supplied.items() if source == "alpha"}
-    function = functools.partial(call.function, **level, **build(call.parameters))
+    function: Callable[..., Answer] = functools.partial(
+        call.function, **level, **build(call.parameters)
+    )
     wants_rng, wants_seed = "rng" in call.supplied, "shared_seed" in call.supplied
     asked = [(name, name.removeprefix(KNOWN)) for name in call.supplied if name.startswith(KNOWN)]
-    role = f"method/{call.name}"
+    role = role_of(call)
 
-    def answered(draw: Draw, frozen: bool, seed: int) -> Any:
+    def call_method(draw: Draw, frozen: bool, seed: int, rng: Generator | None = None) -> Answer:
         supplied: dict[str, Any] = {}
         if wants_rng:
-            supplied["rng"] = stream(seed, role)
+            supplied["rng"] = rng or stream(seed, role)
         if wants_seed:
-            supplied["shared_seed"] = seed
+            supplied["shared_seed"] = shared_seed_of(seed)
         if asked and (known := draw.known):
             for parameter, name in asked:
                 if name in known:
@@ -65,4 +81,4 @@ def method_caller(call: Call, alpha: float) -> Callable[[Draw, bool, int], Any]:
             )
         return answer
 
-    return answered
+    return call_method

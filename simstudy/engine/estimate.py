@@ -4,9 +4,13 @@ import random
 from dataclasses import dataclass
 
 from simstudy.config.plan import Arm
+from simstudy.engine.resume import reconcile
 from simstudy.engine.session import Session
+from simstudy.store.columns import as_table
 from simstudy.store.files import Folder, Memory
-from simstudy.store.replications import ReplicationStore, encode
+from simstudy.store.output import earlier_run
+from simstudy.store.parts import encode
+from simstudy.store.replications import ReplicationStore
 
 SAMPLE = 12
 TRIAL_SECONDS = 0.25
@@ -24,13 +28,17 @@ class Cost:
 def estimated_cost(session: Session) -> Cost:
     """Designs are sampled at random, as a regular step could fall in with a sweep."""
     options = session.options
-    store = ReplicationStore(Folder(options.output.expanduser()) if options.output else Memory())
+    output = options.output and options.output.expanduser()
+    store, earlier = (
+        ReplicationStore(Folder(output) if output else Memory()),
+        output and earlier_run(output),
+    )
+    planned = dict.fromkeys(row.arm for row in session.plan.rows)
+    stored = reconcile(planned, earlier.lineages if earlier else {}, store, options).stored
     work: list[tuple[list[Arm], int]] = []
-    for arms in session.plan.arms_by_design().values():
-        missing = {arm: sum(map(len, store.missing(arm.key, options.replications))) for arm in arms}
-        for arm in arms:
-            if options.recomputes(arm.method.name):
-                missing[arm] = options.replications
+    for number, arms in enumerate(session.plan.arms_by_design().values()):
+        share = options.share_of(number)
+        missing = {arm: sum(map(len, store.missing(stored[arm].key, share))) for arm in arms}
         if any(missing.values()):
             work.append(([arm for arm in arms if missing[arm]], max(missing.values())))
     sample = random.Random(0).sample(work, min(SAMPLE, len(work)))
@@ -48,6 +56,12 @@ def _trial(session: Session, arms: list[Arm], seconds: float) -> tuple[float, fl
     """The seconds and bytes of one more replication, and the bytes that do not grow."""
     first, rest = session.dispatcher.trial(arms, seconds)
     count = rest.stop - rest.start
-    one, many = (sum(len(encode(blocks)) for blocks in run.blocks) for run in (first, rest))
+    one, many = (
+        sum(len(encode(as_table([blocks]))) for blocks in run.blocks) for run in (first, rest)
+    )
     bytes_each = max(many - one, 0) / (count - 1) if count > 1 else 100 * len(arms)
-    return rest.seconds / count, bytes_each, 2 * one + sum(map(len, first.examples.values()))
+    return (
+        rest.seconds / count,
+        bytes_each,
+        sum(array.nbytes for own in first.examples.values() for array in own.values()),
+    )

@@ -8,7 +8,7 @@ import linecache
 import pickle
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -25,35 +25,42 @@ from simstudy.errors import StudyError
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One design and some of its arms, each a method and a level."""
+    """One design and some of its arms, each a method and a level.
+
+    `records_draws` is for a scenario that does not repeat itself, whose draws must be watched.
+    """
 
     scenario: Call
     seed: int
+    stream_seed: int
     arms: list[tuple[Call, float]]
     share: bool
+    records_draws: bool
 
     @classmethod
-    def of(cls, arms: list[Arm], *, share: bool) -> "Job":
-        design = arms[0].design
-        return cls(design.scenario, design.seed, [(arm.method, arm.alpha) for arm in arms], share)
+    def of(cls, arms: Sequence[Arm], share: bool, unsteady: Collection[str] = ()) -> "Job":
+        design, methods = arms[0].design, [(arm.method, arm.alpha) for arm in arms]
+        is_unsteady = design.scenario.name in unsteady
+        return cls(design.scenario, design.seed, design.stream_seed, methods, share, is_unsteady)
 
 
-def pack_job(job: Job, sources: dict[str, Source], *, with_files: bool) -> bytes:
-    """`job` with the user's modules as they were fingerprinted, and for a cluster its input files.
+def pack_jobs(jobs: list[Job], sources: dict[str, Source], *, with_files: bool) -> bytes:
+    """`jobs` with the user's modules as they were fingerprinted, and for a cluster their files.
 
     Editing a module during a run therefore changes nothing, even in a restarted worker.
     """
     buffer = io.BytesIO()
     pickle.dump(sources, buffer)
     try:
-        _Pickler(buffer, with_files).dump(job)
+        _Pickler(buffer, with_files).dump(jobs)
     except (pickle.PicklingError, TypeError, AttributeError) as error:
-        names = ", ".join(dict.fromkeys([job.scenario.name, *(call.name for call, _ in job.arms)]))
+        calls = (call for job in jobs for call in (job.scenario, *(arm[0] for arm in job.arms)))
+        names = ", ".join(dict.fromkeys(call.name for call in calls))
         raise StudyError(f"cannot send {names} to a worker: {error}") from None
     return buffer.getvalue()
 
 
-def unpack_job(payload: bytes) -> Job:
+def unpack_jobs(payload: bytes) -> list[Job]:
     buffer = io.BytesIO(payload)
     _sources().update(pickle.load(buffer))
     if _SNAPSHOT not in sys.meta_path:

@@ -1,54 +1,83 @@
 """One draw of each design before the run, to refuse what could only fail."""
 
 import inspect
+import time
 import types
 import typing
 import warnings
 from collections.abc import Callable
+from typing import NamedTuple
 
 from annotated_types import Predicate
 
-from simstudy.config.plan import Call, annotations_of, build
+from simstudy.config.plan import Call, annotations_of, build, cached_if_hashable
+from simstudy.contracts.batches import LARGEST_BLOCK, batch_size_of
 from simstudy.contracts.draw import Draw
-from simstudy.contracts.streams import replication_seed, seed_global_generators
+from simstudy.engine.batches import BatchReplicator
 from simstudy.engine.calls import KNOWN
+from simstudy.engine.examples import digest_data
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
+from simstudy.engine.neighbours import find_leak
 from simstudy.engine.outside_generators import refuse_if_drawn_from
 from simstudy.engine.records import describe_error
-from simstudy.engine.replicate import Lost, Replicator
+from simstudy.engine.replicate import PLACE, Lost, Replicator
 
 # A scenario may fail now and then, which is counted. One that fails this often is refused.
 ATTEMPTS = 20
+REPEATS, REPEAT_SECONDS = 40, 0.005
 
 
-def find_refusal(replicator: Replicator, place: int, lost: Lost) -> str | None:
-    job = replicator.job
+class Finding(NamedTuple):
+    """`is_unsteady` means that the scenario drew different data from one seed."""
+
+    refusal: str | None = None
+    is_unsteady: bool = False
+
+
+def inspect_job(replicator: Replicator, place: int, lost: Lost, closely: bool) -> Finding:
+    job, beat = replicator.job, replicator.beat
     scenario = f"scenario '{job.scenario.name}'"
+    replicator.lost, replicator.first_step, replicator.seeds_globals = lost, place * PLACE, True
     problems = []
     for attempt in range(ATTEMPTS):
-        turn = place * ATTEMPTS + attempt
-        if (turn, DRAWING) in lost:
-            if lost[turn, DRAWING].startswith("MemoryError"):
-                return f"{scenario} needs more memory than memory_gb allows"
-            problems.append(lost[turn, DRAWING])
+        # A batched scenario fails a whole block at once.
+        replication = attempt * LARGEST_BLOCK if batch_size_of(job.scenario.function) else attempt
+        beat[REPLICATION] = step = place * PLACE + replication
+        if (step, DRAWING) in lost:
+            if lost[step, DRAWING].startswith("MemoryError"):
+                return Finding(f"{scenario} needs more memory than memory_gb allows")
+            problems.append(lost[step, DRAWING])
             continue
-        seed = replication_seed(job.seed, attempt)
-        seed_global_generators(seed, "data")
-        replicator.beat[REPLICATION], replicator.beat[SLOT] = turn, DRAWING
+        beat[SLOT] = DRAWING
         try:
             with warnings.catch_warnings(action="ignore"):
-                draw, _ = replicator.drawn(seed)
+                draw, _ = replicator.draw(replication)
+                is_unsteady = closely and _draws_differently(replicator, replication, draw)
         except MemoryError as error:
-            return f"{scenario} needs more memory than memory_gb allows: {error}"
+            return Finding(f"{scenario} needs more memory than memory_gb allows: {error}")
         except (Exception, SystemExit) as error:
             problems.append(describe_error(error))
             continue
         finally:
-            replicator.beat[SLOT] = IDLE
+            beat[SLOT] = IDLE
         refuse_if_drawn_from()
         reasons = (_find_mismatch(call, draw, scenario) for call, _ in job.arms)
-        return next(filter(None, reasons), None)
-    return f"{scenario} fails: {_shorten(problems[0])}"
+        reason = next(filter(None, reasons), None)
+        if closely and not reason and isinstance(replicator, BatchReplicator):
+            reason = find_leak(replicator)
+        return Finding(reason, is_unsteady)
+    return Finding(f"{scenario} fails: {_shorten(problems[0])}")
+
+
+def _draws_differently(replicator: Replicator, replication: int, draw: Draw) -> bool:
+    """Discrete data may be equal by chance, so quick draws are made several times."""
+    digest, deadline = digest_data(draw.data), time.perf_counter() + REPEAT_SECONDS
+    for _ in range(REPEATS):
+        if digest_data(replicator.draw(replication)[0].data) != digest:
+            return True
+        if time.perf_counter() > deadline:
+            break
+    return False
 
 
 def _shorten(problem: str) -> str:
@@ -60,7 +89,7 @@ def _shorten(problem: str) -> str:
 
 
 def _find_mismatch(method: Call, draw: Draw, scenario: str) -> str | None:
-    kinds, required = _read_needs(method.function)
+    kinds, required, annotations = _read_needs(method.function)
     if kinds and not isinstance(draw.data, kinds):
         wanted = " or ".join(kind.__name__ for kind in kinds)
         given = type(draw.data).__name__
@@ -68,12 +97,11 @@ def _find_mismatch(method: Call, draw: Draw, scenario: str) -> str | None:
     for name in required:
         if name not in (draw.known or {}):
             return f"method '{method.name}' must know '{name}', which {scenario} does not reveal"
-    return _find_unfit_part(method)
+    return _find_unfit_part(method, annotations)
 
 
-def _find_unfit_part(method: Call) -> str | None:
+def _find_unfit_part(method: Call, annotations: dict[str, object]) -> str | None:
     """Parts are built only in workers, so the planner could not check their annotations."""
-    annotations = annotations_of(method.function)
     for name, value in method.parameters.items():
         for rule in getattr(annotations.get(name), "__metadata__", ()):
             try:
@@ -84,19 +112,23 @@ def _find_unfit_part(method: Call) -> str | None:
     return None
 
 
-def _read_needs(function: Callable[..., object]) -> tuple[tuple[type, ...], list[str]]:
-    """The classes that a method accepts as data, and what it must be told."""
+@cached_if_hashable
+def _read_needs(
+    function: Callable[..., object],
+) -> tuple[tuple[type, ...], list[str], dict[str, object]]:
+    """The classes that a method accepts as data, what it must be told, and its annotations."""
     first, *others = inspect.signature(function).parameters.values()
     required = [
         parameter.name.removeprefix(KNOWN)
         for parameter in others
         if parameter.name.startswith(KNOWN) and parameter.default is parameter.empty
     ]
-    annotation = annotations_of(function).get(first.name)
+    annotations = annotations_of(function)
+    annotation = annotations.get(first.name)
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     options = typing.get_args(annotation) if is_union else (annotation,)
     kinds = tuple(typing.get_origin(option) or option for option in options)
-    return kinds if all(map(_is_checkable, kinds)) else (), required
+    return kinds if all(map(_is_checkable, kinds)) else (), required, annotations
 
 
 def _is_checkable(kind: object) -> bool:

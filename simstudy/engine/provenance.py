@@ -8,14 +8,15 @@ import subprocess
 from simstudy.config.display import as_config
 from simstudy.config.options import Options
 from simstudy.config.plan import Plan
-from simstudy.engine.identity.arms import key_of
-from simstudy.store.manifest import Lineage, Manifest, StoredRow
+from simstudy.engine.identity.source import digest
+from simstudy.engine.resume import Resumption
+from simstudy.store.manifest import Manifest, StoredRow, Vouching
 
 PACKAGES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "pandas", "pyarrow", "joblib")
 
 
 def new_manifest(
-    plan: Plan, options: Options, lineages: dict[str, Lineage], command: str | None
+    plan: Plan, options: Options, resumed: Resumption, command: str | None
 ) -> Manifest:
     versions = {name: importlib.metadata.version(name) for name in PACKAGES}
     rows = [
@@ -28,9 +29,9 @@ def new_manifest(
             seed=row.arm.design.seed,
             scenario_config=as_config(row.arm.design.scenario),
             method_config=as_config(row.arm.method),
-            parameters=key_of(row.arm.parameters),
-            design=row.arm.design.key,
-            arm=row.arm.key,
+            parameters=resumed.stored[row.arm].parameters,
+            design=resumed.stored[row.arm].design,
+            arm=resumed.stored[row.arm].key,
             replications=options.replications,
         )
         for row in plan.rows
@@ -38,10 +39,10 @@ def new_manifest(
     return Manifest(
         study=plan.config["study"],
         command=command,
-        created=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        created=_now(),
         versions={"python": platform.python_version(), **versions},
         git_commit=_git_commit(),
-        config_fingerprint=key_of(*(row.arm.parameters for row in plan.rows)),
+        config_fingerprint=digest(" ".join(row.parameters for row in rows).encode()),
         config=plan.config,
         about=plan.about,
         expect=options.expect,
@@ -49,8 +50,16 @@ def new_manifest(
         figures=options.figures,
         axes=plan.axes,
         rows=rows,
-        lineages=lineages,
+        lineages=resumed.lineages,
     )
+
+
+def record_vouching(changes: dict[str, list[str]]) -> list[Vouching]:
+    return [Vouching(date=_now(), method=label, changes=own) for label, own in changes.items()]
+
+
+def _now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
 
 
 def _git_commit() -> str | None:

@@ -10,15 +10,16 @@ from threadpoolctl import threadpool_limits
 
 from simstudy.config.binding import Binder
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.plan import Arm
+from simstudy.config.plan import Arm, other_values
 from simstudy.config.registry import Registry
-from simstudy.contracts.streams import GLOBAL_GENERATOR, replication_seed, seed_global_generators
-from simstudy.engine.calls import method_caller, scenario_caller
+from simstudy.contracts.streams import GLOBAL_GENERATOR, shared_seed_of
+from simstudy.engine.batches import make_replicator
 from simstudy.engine.identity.arms import ArmFactory
+from simstudy.engine.job import Job
 from simstudy.engine.progress import note
 from simstudy.engine.resume import earlier_keys
 from simstudy.errors import StudyError
-from simstudy.store.manifest import Lineage, StoredRow
+from simstudy.store.manifest import Manifest, StoredRow
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,17 @@ class Replay:
 def replay_arm(arm: Arm, replication: int) -> Replay:
     if replication < 0:
         raise StudyError(f"replication={replication}: replications are numbered from 0")
-    seed = replication_seed(arm.design.seed, replication)
-    drawn = scenario_caller(arm.design.scenario, arm.design.seed)
-    answered = method_caller(arm.method, arm.alpha)
+    replicator = make_replicator(Job.of([arm], share=False), memoryview(bytearray(64)).cast("q"))
     with threadpool_limits(1), _global_generators_restored():
-        seed_global_generators(seed, "data")
-        draw, frozen = drawn(seed)
-        seed_global_generators(seed, f"method/{arm.method.name}")
-        answer = answered(draw, frozen, seed)
+        draw, answer = replicator.replay(replication)
         # Scoring is where a NaN limit comes to light.
         answer.tally([answer.score(draw.truth, arm.alpha)], arm.alpha)
-    return Replay(draw.data, draw.truth, answer, seed)
+    return Replay(
+        draw.data, draw.truth, answer, shared_seed_of(replicator.first_seed + replication)
+    )
 
 
-def restore_arm(row: StoredRow, lineage: Lineage, config_dirs: Sequence[str]) -> Arm:
+def restore_arm(manifest: Manifest, row: StoredRow, config_dirs: Sequence[str]) -> Arm:
     """The arm of a stored row, with the code as it is now."""
     for config in (row.scenario_config, row.method_config):
         target = str(config.get("_target_"))
@@ -59,13 +57,16 @@ def restore_arm(row: StoredRow, lineage: Lineage, config_dirs: Sequence[str]) ->
     binder = Binder(Registry(Catalogue.find(config_dirs)))
     scenario = binder.scenario(row.scenario, _relocate(row.scenario_config, row.scenario))
     method = binder.method(row.method, _relocate(row.method_config, row.method), [])
-    (arm,) = ArmFactory().make_arms(scenario, row.seed, [method], row.alpha)
+    lineage, cell = manifest.lineages[row.method], None
+    if manifest.config.get("independent_cells"):
+        cell = other_values(row.values, scenario)
+    (arm,) = ArmFactory().make_arms(scenario, row.seed, [method], row.alpha, cell)
     if row.parameters not in earlier_keys(arm.parameters, lineage):
         raise StudyError(
             f"the parameters of '{row.method}' or its scenario cannot be restored from the "
             "folder; run the study from Python and call results.replay(row, replication)"
         )
-    if arm.key != row.arm:
+    if not any(each.key == row.arm and arm.code.key in each.code for each in lineage.arms):
         note("The code has changed since this run; the replay uses it as it is now.")
     return arm
 

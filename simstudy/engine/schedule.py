@@ -8,18 +8,20 @@ from dataclasses import dataclass, field
 from simstudy.analysis.measures import coverage_precision
 from simstudy.config.options import Options
 from simstudy.config.plan import Arm, Design
+from simstudy.contracts.batches import batch_size_of, block_of
 from simstudy.store.replications import ReplicationStore
 
 TRIAL = 20
 FIRST_CHECKPOINT = 1000
-# A kill loses at most the chunks in progress.
-CHUNK_SECONDS = 1.0
-SHORTEST_CHUNK_SECONDS = 0.1
+# A kill loses at most the tasks in progress. A task is the chunks that a worker is given at once.
+TASK_SECONDS = 1.0
+SHORTEST_TASK_SECONDS = 0.1
+MOST_CHUNKS = 256
 
 
 def checkpoints(options: Options) -> Iterator[int]:
     """The counts at which an arm is looked at. They are fixed, so workers cannot matter."""
-    if options.replications > TRIAL:
+    if options.replications > TRIAL and not options.shard:
         yield TRIAL
     count = FIRST_CHECKPOINT
     while options.precision and count < options.replications:
@@ -30,10 +32,12 @@ def checkpoints(options: Options) -> Iterator[int]:
 
 @dataclass(eq=False)
 class Progress:
-    """One arm on its way to `goal`. `todo` is what no worker has been given yet."""
+    """One arm on its way to `goal`. `todo` is what no worker has been given yet, of its `share`."""
 
     arm: Arm
+    share: range
     goals: Iterator[int]
+    early_failures: int = 0
     goal: int = 0
     todo: list[range] = field(default_factory=list)
     running: int = 0
@@ -47,6 +51,10 @@ class Chunk:
     start: int
     stop: int
 
+    @property
+    def arms(self) -> tuple[Arm, ...]:
+        return tuple(progress.arm for progress in self.members)
+
 
 class Schedule:
     def __init__(
@@ -54,90 +62,106 @@ class Schedule:
     ) -> None:
         self.store, self.options = store, options
         self.designs = {
-            design: [Progress(arm, checkpoints(options)) for arm in own]
-            for design, own in arms.items()
+            design: [Progress(arm, options.share_of(number), checkpoints(options)) for arm in own]
+            for number, (design, own) in enumerate(arms.items())
         }
         self.arms = list(itertools.chain.from_iterable(self.designs.values()))
         self._seconds_each: dict[Design, float] = {}
+        self._latest_each: float | None = None
         self._ready: dict[Design, None] = {}
         # Counted in replications of one arm, for the progress bar.
-        self.total = len(self.arms) * options.replications
-        self.done = sum(
-            options.replications - sum(map(len, store.missing(each.arm.key, options.replications)))
-            for each in self.arms
+        self.total = sum(len(progress.share) for progress in self.arms)
+        self.done = self.total - sum(map(self._count_missing, self.arms))
+        errors = store.errors(
+            {progress.arm.key: min(TRIAL, options.replications) for progress in self.arms}
         )
         for progress in self.arms:
+            progress.early_failures = len(errors.get(progress.arm.key, ()))
             self._advance(progress)
 
-    def next_chunk(self, workers: int) -> Chunk | None:
-        """The first missing replications of the first design that has any, for all arms at once."""
-        design = next(iter(self._ready), None)
-        if design is None:
-            return None
+    def next_task(self, workers: int) -> list[Chunk]:
+        """Chunks of the first designs that lack replications, for about `TASK_SECONDS` of work."""
+        task: list[Chunk] = []
+        seconds = TASK_SECONDS
+        most = min(MOST_CHUNKS, math.ceil(len(self._ready) / workers))
+        for design in list(itertools.islice(self._ready, most)):
+            task.append(chunk := self._next_chunk(design, workers, seconds))
+            each = self._seconds_each.get(design, self._latest_each)
+            seconds -= math.inf if each is None else each * (chunk.stop - chunk.start)
+            if design in self._ready or seconds < TASK_SECONDS / 2:
+                break
+        return task
+
+    def _next_chunk(self, design: Design, workers: int, seconds: float) -> Chunk:
+        """The first missing replications of a design, for all arms that lack them."""
         waiting = [progress for progress in self.designs[design] if progress.todo]
         start = min(progress.todo[0].start for progress in waiting)
         members = [progress for progress in waiting if progress.todo[0].start == start]
-        stop = min(p.todo[0].stop if p in members else p.todo[0].start for p in waiting)
-        stop = start + self._size(design, stop - start, workers)
-        is_new = start == 0 and not any(self.store.parts(each.arm.key) for each in members)
-        if is_new and len(self._ready) > workers:
-            # With a design for every worker, a chunk and a file for the trial alone would cost
-            # more than the odd failing method does. Workers stop when their time is up.
-            stop = min(self.options.replications, FIRST_CHECKPOINT)
+        limit = min(p.todo[0].stop if p in members else p.todo[0].start for p in waiting)
+        each, is_crowded = self._seconds_each.get(design), len(self._ready) > workers
+        is_new = not any(self.store.count(p.arm.key) or p.running for p in self.designs[design])
+        if is_new and (is_crowded or self._latest_each is not None):
+            # A chunk for the trial alone would cost more than the odd failing method does.
+            # Workers stop when their time is up.
+            limit = members[0].share.stop
+            limit = min(limit, FIRST_CHECKPOINT) if self.options.precision else limit
+            each = self._latest_each or seconds / FIRST_CHECKPOINT
+        if each is not None and not is_crowded:
+            # Shorter towards the end, so that the workers finish together.
+            rest = (limit - start) * each * len(self._ready) / (2 * workers)
+            seconds = min(seconds, max(rest, SHORTEST_TASK_SECONDS))
+        size = TRIAL if each is None else max(1, int(seconds / each))
+        stop = limit if limit - start < 1.5 * size else start + size
+        functions = [design.scenario.function, *(p.arm.method.function for p in members)]
+        if largest := max(map(batch_size_of, functions)):
+            stop = min(block_of(stop - 1, largest).stop, limit)
         for progress in members:
-            rest = range(stop, progress.todo[0].stop)
-            progress.todo[:1] = [rest] if rest else []
+            left = range(stop, progress.todo[0].stop)
+            progress.todo[:1] = [left] if left else []
             progress.running += 1
         if not any(progress.todo for progress in waiting):
             del self._ready[design]
         return Chunk(members, start, stop)
 
-    def complete(self, chunk: Chunk, stop: int, seconds: float) -> None:
-        """Note that `chunk` has been stored up to `stop`, which may be short of its end."""
-        design = chunk.members[0].arm.design
-        self._seconds_each[design] = max(seconds, 1e-6) / (stop - chunk.start)
+    def complete(self, chunk: Chunk, stop: int, seconds: float, failed: list[list[int]]) -> None:
+        """Note that `chunk` has been stored up to `stop`, and where each of its arms failed."""
+        if stop > chunk.start:
+            each = self._latest_each = max(seconds, 1e-6) / (stop - chunk.start)
+            self._seconds_each[chunk.members[0].arm.design] = each
         self.done += (stop - chunk.start) * len(chunk.members)
-        for progress in chunk.members:
+        for progress, failures in itertools.zip_longest(chunk.members, failed):
             progress.running -= 1
+            progress.early_failures += sum(replication < TRIAL for replication in failures or ())
             if rest := range(stop, min(chunk.stop, progress.goal)):
-                progress.todo = _joined([*progress.todo, rest])
+                progress.todo = _join([*progress.todo, rest])
             self._advance(progress)
 
-    def _size(self, design: Design, available: int, workers: int) -> int:
-        each = self._seconds_each.get(design)
-        if each is None:
-            return min(available, TRIAL)
-        seconds = CHUNK_SECONDS
-        if len(self._ready) < workers:
-            # Shorter towards the end, so that the workers finish together.
-            seconds = min(seconds, max(available * each / (2 * workers), SHORTEST_CHUNK_SECONDS))
-        size = max(1, int(seconds / each))
-        return available if available < 1.5 * size else size
+    def _count_missing(self, progress: Progress) -> int:
+        return sum(map(len, self.store.missing(progress.arm.key, progress.share)))
 
     def _advance(self, progress: Progress) -> None:
-        key = progress.arm.key
         while not (progress.todo or progress.running or progress.finished):
             goal = None if self._is_settled(progress) else next(progress.goals, None)
             if goal is None:
                 progress.finished = True
-                self.done += sum(map(len, self.store.missing(key, self.options.replications)))
+                self.done += self._count_missing(progress)
             else:
-                progress.goal, progress.todo = goal, self.store.missing(key, goal)
+                wanted = range(progress.share.start, min(goal, progress.share.stop))
+                progress.goal, progress.todo = goal, self.store.missing(progress.arm.key, wanted)
         if progress.todo:
             self._ready[progress.arm.design] = None
 
     def _is_settled(self, progress: Progress) -> bool:
-        key, goal, precision = progress.arm.key, progress.goal, self.options.precision
-        if 0 < goal <= TRIAL:
-            errors = self.store.table(key, goal, {"error"}.__contains__)
-            progress.skipped = "error" in errors.column_names and errors["error"].null_count == 0
+        arm, goal, precision = progress.arm, progress.goal, self.options.precision
+        if 0 < goal <= TRIAL and not self.options.shard:
+            progress.skipped = progress.early_failures == goal
             return progress.skipped
         if precision and goal >= FIRST_CHECKPOINT:
-            return coverage_precision(self.store, key, goal, progress.arm.alpha) <= precision
+            return coverage_precision(self.store, arm.key, goal, arm.alpha) <= precision
         return False
 
 
-def _joined(ranges: list[range]) -> list[range]:
+def _join(ranges: list[range]) -> list[range]:
     joined: list[range] = []
     for each in sorted(ranges, key=lambda each: each.start):
         if joined and joined[-1].stop == each.start:

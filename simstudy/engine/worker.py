@@ -2,36 +2,53 @@
 
 import functools
 
+from simstudy.engine.batches import BatchReplicator, make_replicator
+from simstudy.engine.generators import Tripwire
 from simstudy.engine.heartbeat import pulse
-from simstudy.engine.job import unpack_job
-from simstudy.engine.preflight import find_refusal
+from simstudy.engine.job import unpack_jobs
+from simstudy.engine.preflight import Finding, inspect_job
 from simstudy.engine.records import describe_error
-from simstudy.engine.replicate import Lost, Outcome, Replicator
+from simstudy.engine.replicate import IN_BATCH, PLACE, Budget, Lost, Outcome, Replicator
 from simstudy.errors import StudyError
 
 
 @functools.lru_cache(maxsize=4)
-def _replicator(payload: bytes) -> Replicator:
+def _replicators(payload: bytes) -> list[Replicator]:
     try:
-        return Replicator(unpack_job(payload), pulse.beat)
+        return [make_replicator(job, pulse.beat) for job in unpack_jobs(payload)]
     except Exception as error:
-        raise StudyError(
-            f"cannot set up the study: {describe_error(error).splitlines()[0]}"
-        ) from None
+        problem = describe_error(error).splitlines()[0]
+        raise StudyError(f"cannot set up the study: {problem}") from None
 
 
-def run_chunk(payload: bytes, start: int, stop: int, seconds: float, *, lost: Lost) -> Outcome:
-    # Ending just after a crash keeps the next crash from costing this work again.
-    stop = max(lost)[0] + 1 if lost else stop
-    return _replicator(payload).run(start, stop, seconds, lost)
+def run_task(
+    payload: bytes, chunks: list[range], seconds: float, seeded: bool, *, lost: Lost
+) -> list[Outcome]:
+    """The outcomes of the first chunks, as far as `seconds` and memory go.
+
+    Seeding the global generators costs more than a light replication. Unless they are known to be
+    `seeded`, the task is tried without, and done again if it has used them.
+    """
+    replicators = _replicators(payload)
+    if lost:
+        # Ending just after a crash keeps the next crash from costing this work again.
+        last, replication = divmod(max(step & ~IN_BATCH for step, _ in lost), PLACE)
+        chunks = chunks[: last + 1]
+        if not isinstance(replicators[last], BatchReplicator):
+            chunks[last] = range(chunks[last].start, replication + 1)
+    while True:
+        tripwire, budget, outcomes = Tripwire(), Budget(seconds), []
+        for place, (replicator, chunk) in enumerate(zip(replicators, chunks, strict=False)):
+            outcomes.append(replicator.run(chunk, budget, lost, place, seeded))
+            if budget.is_spent:
+                break
+        if not seeded and tripwire.is_tripped():
+            seeded = True
+        elif not tripwire.has_missed_numba():
+            return outcomes
 
 
-def check_jobs(payloads: list[bytes], *, lost: Lost) -> list[str | None]:
-    """For each job, why it cannot run, if it cannot."""
-    return [find_refusal(_replicator(job), place, lost) for place, job in enumerate(payloads)]
-
-
-def time_trial(payload: bytes, seconds: float, *, lost: Lost) -> tuple[Outcome, Outcome]:
-    """The first replication, which pays for imports and compiling, then more for `seconds`."""
-    replicator = _replicator(payload)
-    return replicator.run(0, 1, 0, lost), replicator.run(1, 10_000, seconds, lost)
+def check_jobs(payload: bytes, probed: list[bool], *, lost: Lost) -> list[Finding]:
+    """What stands in the way of each job. Those that are `probed` are looked at more closely."""
+    pairs = enumerate(zip(_replicators(payload), probed, strict=True))
+    return [inspect_job(replicator, place, lost, closely) for place, (replicator, closely) in pairs]

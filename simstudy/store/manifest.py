@@ -3,20 +3,28 @@
 import json
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from simstudy.config.options import Expectation, Published
 from simstudy.errors import StudyError
 from simstudy.store.files import Files
+from simstudy.store.parts import holds_parts
 
-FORMAT = 1
+FORMAT = 2
 NAME = "manifest.json"
+REMEDY = "the command that made the results writes it anew, and keeps them"
+# What the fingerprints of format 1 are known as. They cannot be compared with later ones.
+FORMAT_1_CODE = "format 1"
 
 # Keys become file names, so nothing but a digest may pass for one.
-Key = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+Key = Annotated[str, Field(pattern=r"^[0-9a-f]{16}(-[0-9a-f]{16}(-\d+)?)?$")]
 
 
-class StoredRow(BaseModel):
+class _Record(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+
+class StoredRow(_Record):
     """`replications` is the number that the summary uses, once they are all there.
 
     The two configs hold every parameter; `parameters` is their fingerprint, with level and seed.
@@ -37,15 +45,39 @@ class StoredRow(BaseModel):
     skipped: bool = False
 
 
-class Lineage(BaseModel):
-    """All that has been stored under one method's label, in this run or an earlier one."""
+class StoredArm(_Record):
+    """`code` names the code that computed it, and then any that the user has vouched for.
 
-    arms: list[Key]
-    parameters: dict[str, list[str]]
-    code: dict[str, str]
+    `limits` are the timeout and the memory under which its failures arose.
+    """
+
+    key: Key
+    parameters: str
+    design: Key
+    code: list[str]
+    limits: tuple[float | None, float] | None = None
 
 
-class Manifest(BaseModel):
+class Lineage(_Record):
+    """All that has been stored under one method's label, in this run or an earlier one.
+
+    Of `arms` with the same parameters, a later one is meant to replace an earlier one.
+    """
+
+    arms: list[StoredArm] = []
+    parameters: dict[str, list[str]] = {}
+    code: dict[str, dict[str, str]] = {}
+
+
+class Vouching(_Record):
+    """The user's word that these changes leave a method's stored results as they would be now."""
+
+    date: str
+    method: str
+    changes: list[str]
+
+
+class Manifest(_Record):
     simstudy_format: int = FORMAT
     study: str | None
     command: str | None
@@ -61,18 +93,21 @@ class Manifest(BaseModel):
     axes: list[str]
     rows: list[StoredRow]
     lineages: dict[str, Lineage]
+    vouched: list[Vouching] = []
 
     def save(self, files: Files) -> None:
-        files.write(NAME, json.dumps(self.model_dump(), indent=1).encode())
+        files.write(NAME, self.model_dump_json(indent=1).encode(), durable=True)
 
 
 def read_manifest(files: Files, where: object) -> Manifest:
     try:
         content = json.loads(files.read(NAME))
     except (FileNotFoundError, NotADirectoryError):
+        if holds_parts(files):
+            raise StudyError(f"{where} has lost its {NAME}; {REMEDY}") from None
         raise StudyError(f"{where} is not a simstudy results folder: it has no {NAME}") from None
     except ValueError:
-        raise StudyError(f"{where}/{NAME} is damaged, or is not simstudy's") from None
+        raise StudyError(f"{where}/{NAME} is damaged, or is not simstudy's; {REMEDY}") from None
     version = content.get("simstudy_format") if isinstance(content, dict) else None
     if not isinstance(version, int):
         raise StudyError(
@@ -83,7 +118,23 @@ def read_manifest(files: Files, where: object) -> Manifest:
             f"{where} is in results format {version}, newer than {FORMAT}; upgrade simstudy"
         )
     try:
-        return Manifest.model_validate(content)
+        return Manifest.model_validate(_from_format_1(content) if version == 1 else content)
+    except (KeyError, TypeError, AttributeError):
+        raise StudyError(f"{where}/{NAME} is damaged") from None
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise StudyError(f"{where}/{NAME} is damaged at '{place}'") from None
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 has one fingerprint for each method, and parameters only for the rows it shows."""
+    rows = {row["arm"]: row for row in content["rows"]}
+    limits = content["config"]["timeout"], content["config"]["memory_gb"]
+    for lineage in content["lineages"].values():
+        lineage["code"] = {FORMAT_1_CODE: lineage["code"]}
+        lineage["arms"] = [
+            {"key": key, "code": [FORMAT_1_CODE], "limits": limits}
+            | {name: rows[key][name] if key in rows else key for name in ("parameters", "design")}
+            for key in lineage["arms"]
+        ]
+    return content

@@ -10,12 +10,16 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import pyarrow as pa
+import yaml
 from filelock import FileLock, Timeout
 
 from simstudy.errors import StudyError
-from simstudy.store.files import UNFINISHED, Folder
+from simstudy.store.files import UNFINISHED, Files, Folder
 from simstudy.store.manifest import NAME, Manifest, read_manifest
+from simstudy.store.parts import encode, holds_parts
 
+DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 LOCK = ".simstudy.lock"
 # What some network drives answer when they are asked for a lock.
 NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
@@ -39,14 +43,26 @@ def new_folder(name: str) -> Path:
 
 
 def earlier_run(path: Path) -> Manifest | None:
-    """The manifest in `path`, None if it is new or empty, and an error if it is not ours."""
+    """The manifest in `path`, None if it is new or has lost it, and an error if it is not ours."""
     if path.exists() and not path.is_dir():
         raise StudyError(f"output={path} is a file, not a folder")
     if not path.exists() or {entry.name for entry in path.iterdir()} <= IGNORED:
         return None
+    folder = Folder(path)
+    if holds_parts(folder) and not _is_json(path / NAME):
+        # The names of the stored arms say enough to use them again.
+        return None
     if not (path / NAME).exists():
         raise StudyError(f"output={path} holds files that simstudy did not write; choose another")
-    return read_manifest(Folder(path), path)
+    return read_manifest(folder, path)
+
+
+def _is_json(path: Path) -> bool:
+    try:
+        json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return False
+    return True
 
 
 @contextlib.contextmanager
@@ -91,11 +107,37 @@ def require_report_folder(path: Path) -> None:
 
 
 def replace_report(folder: Folder, contents: Mapping[str, bytes]) -> None:
-    """Write `contents` by name, and delete what only an earlier report had."""
+    """Write `contents` by name, and then delete what only an earlier report had."""
+    earlier: list[str] = []
     with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
-        for name in filter(REPORT_FILE.fullmatch, json.loads(folder.read(LISTING))):
-            if not (folder.path / name.partition("/")[0]).is_symlink():
-                (folder.path / name).unlink(missing_ok=True)
-    folder.write(LISTING, json.dumps(list(contents)).encode())
+        earlier = list(filter(REPORT_FILE.fullmatch, json.loads(folder.read(LISTING))))
+    folder.write(LISTING, json.dumps([*earlier, *contents]).encode())
     for name, content in contents.items():
         folder.write(name, content)
+    for name in earlier:
+        path = folder.path / name
+        is_linked = (folder.path / name.partition("/")[0]).is_symlink()
+        if name not in contents and not is_linked and not path.is_dir():
+            folder.remove(name)
+    folder.write(LISTING, json.dumps(list(contents)).encode())
+
+
+def save_run(files: Files, manifest: Manifest) -> None:
+    """Write the manifest, and what other programs need to tell which cell a replication is of."""
+    manifest.save(files)
+    config = yaml.dump(manifest.config, None, DUMPER, sort_keys=False, allow_unicode=True)
+    files.write("config.yaml", config.encode())
+    rows = manifest.rows
+    keys = dict.fromkeys(key for row in rows for key in row.values)
+    cells = {key: _as_column([row.values.get(key) for row in rows]) for key in keys}
+    for name in ("scenario", "method", "alpha", "arm", "replications"):
+        cells[name] = _as_column([getattr(row, name) for row in rows])
+    files.write("cells.parquet", encode(pa.table(cells)))
+
+
+def _as_column(values: list[object]) -> pa.Array:
+    """Text, if a swept key has values of several kinds."""
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError):
+        return pa.array([None if value is None else str(value) for value in values])

@@ -24,7 +24,7 @@ def tally_each(answers_and_truths, alpha):
         else:
             record = replication, type(answer), score, answer.guarantee, answer.extras, {}
             recorder.pending.append(record)
-    return recorder.finished()
+    return recorder.finish(range(replication + 1))
 
 
 def tally_whole(answer, truth, size, alpha):

@@ -93,7 +93,7 @@ class Project:
         return pd.read_csv(self.folder / output / "summary.csv")
 
     def parts(self, output):
-        return set((self.folder / output).glob("replications/*/*.parquet"))
+        return set((self.folder / output).glob("replications/0*[0-9a-f].parquet"))
 
     def wait_for_parts(self, output, count):
         deadline = time.monotonic() + 120

@@ -286,14 +286,6 @@ def test_swept_objects_get_labels_that_tell_them_apart():
         )
 
 
-def test_a_module_constant_changed_at_run_time_is_refused(plan, project):
-    project.write("noisy.py", "Z = 1.96\ndef noisy(data, alpha): ...")
-    plan()
-    sys.modules["noisy"].Z = 0.5
-    with pytest.raises(StudyError, match=r"noisy\.Z is 0\.5 here but 1\.96 in its file"):
-        plan()
-
-
 @pytest.mark.parametrize("study", [*Catalogue.find().files("study")])
 def test_every_packaged_study_plans(study):
     registry = Registry(Catalogue.find())

@@ -11,12 +11,11 @@ from simstudy import Draw, Intervals, StudyError
 
 def test_an_extended_run_equals_a_fresh_one(project):
     project.run("output=a", "methods=[z]", "replications=50")
-    before = project.parts("a")
     larger = "scenario.n=10,20", "replications=300"
     assert "Resuming" in project.run("output=a", *larger).stderr
     project.run("output=b", *larger, "workers=1")
     assert project.summary_text("a") == project.summary_text("b")
-    assert before < (extended := project.parts("a"))
+    extended = project.parts("a")
 
     project.run("output=a", "methods=[z]", "replications=30")
     project.run("output=c", "methods=[z]", "replications=30")
@@ -37,7 +36,7 @@ def test_an_edited_helper_is_named_and_only_its_method_is_recomputed(project):
     project.run("output=a", "recompute=[z]")
     project.run("output=b")
     assert project.summary_text("a") == project.summary_text("b") != old
-    assert len({path.parent for path in before & project.parts("a")}) == 1
+    assert len(before & project.parts("a")) == 1
 
 
 def test_a_changed_parameter_or_seed_is_named(project):
@@ -155,8 +154,8 @@ def test_opening_a_folder_runs_and_resolves_nothing(project, monkeypatch):
     path.write_text(json.dumps(manifest))
     with pytest.raises(StudyError, match=r"damaged at 'rows\.0\.arm'"):
         simstudy.load(path.parent)
-    path.write_text(json.dumps(manifest | {"simstudy_format": 2}))
-    with pytest.raises(StudyError, match="results format 2"):
+    path.write_text(json.dumps(manifest | {"simstudy_format": 3}))
+    with pytest.raises(StudyError, match="results format 3"):
         simstudy.load(path.parent)
 
 

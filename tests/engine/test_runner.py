@@ -39,7 +39,7 @@ def first_value(data, alpha):
 def test_workers_chunks_and_other_methods_change_no_bit(monkeypatch):
     study = {"scenario": normal, "grid": {"n": [3, 8]}, "replications": 9000, "seed": 3}
     alone = simstudy.run(methods=[jittered], workers=1, **study).summary
-    monkeypatch.setattr(schedule, "CHUNK_SECONDS", 0.003)
+    monkeypatch.setattr(schedule, "TASK_SECONDS", 0.003)
     together = simstudy.run(methods=[fragile, jittered], workers=2, **study).summary
     together = together[together["method"] == "jittered"].reset_index(drop=True)
     pd.testing.assert_frame_equal(alone, together[alone.columns], check_exact=True)

@@ -4,14 +4,23 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from simstudy.config.display import display
-from simstudy.config.plan import Arm, Call, Design, Recipe
-from simstudy.engine.identity.modules import Modules, digest
-from simstudy.engine.identity.values import Fingerprint, content_of
+from simstudy.config.plan import Arm, Call, Code, Design, Recipe
+from simstudy.engine.identity.modules import Modules
+from simstudy.engine.identity.source import digest
+from simstudy.engine.identity.values import Fingerprint, content_of, plain_text
+from simstudy.engine.replicate import Replicator
 
 Facts = dict[str, str]
+
+
+class Described(NamedTuple):
+    """A call's parameters as text, and the values among them that stand on code or on files."""
+
+    parameters: Facts
+    objects: tuple[tuple[str, int], ...]
 
 
 class ArmFactory:
@@ -21,60 +30,84 @@ class ArmFactory:
         self.inputs: dict[Path, str] = {}
         self._designs: dict[str, Design] = {}
         self._arms: dict[str, Arm] = {}
-        self._objects: dict[int, tuple[Any, str, Facts]] = {}
-        self._engine = self._modules.facts("simstudy") | self._modules.facts("numpy")
+        self._objects: dict[int, tuple[object, str]] = {}
+        self._codes: dict[tuple[tuple[str, int], ...], Code] = {}
+        self._paths: dict[str, Path | str] = {}
 
-    def make_arms(self, scenario: Call, seed: int, methods: list[Call], alpha: float) -> list[Arm]:
-        parameters, code = self._facts(scenario, "scenario")
-        parameters |= {"scenario": scenario.name, "seed": str(seed)}
-        code |= self._engine
-        key = key_of(parameters, code)
-        design = self._designs.setdefault(key, Design(key, scenario, seed))
+    def make_arms(
+        self, scenario: Call, seed: int, methods: list[Call], alpha: float, cell: object = None
+    ) -> list[Arm]:
+        shared = self._describe(scenario, "scenario", "scenario")
+        parameters = shared.parameters | {"scenario": scenario.name, "seed": str(seed)}
+        stream_seed = seed
+        if cell is not None:
+            parameters["seed"] += " with independent cells"
+            parameters["cell"] = self.fingerprint(cell)
+            stream_seed = int(key_of(parameters), 16)
+        key = f"{key_of(parameters)}-{self._code(shared.objects).key}"
+        design = self._designs.setdefault(key, Design(key, scenario, seed, stream_seed))
         arms = []
         for method in methods:
-            own, own_code = self._facts(method, f"methods.{method.name}")
-            own |= parameters | {"method": method.name, "alpha": repr(alpha)}
-            own_code |= code
-            key = key_of(own, own_code)
-            arms.append(self._arms.setdefault(key, Arm(key, design, method, alpha, own, own_code)))
+            own = self._describe(method, f"methods.{method.name}", "method")
+            texts = own.parameters | parameters | {"method": method.name, "alpha": repr(alpha)}
+            code = self._code(shared.objects + own.objects)
+            key = f"{key_of(texts)}-{code.key}"
+            arms.append(self._arms.setdefault(key, Arm(key, design, method, alpha, texts, code)))
         return arms
 
-    def _facts(self, call: Call, prefix: str) -> tuple[Facts, Facts]:
-        text, code = self.fingerprint(call.function)
-        role = "scenario" if prefix == "scenario" else "method"
-        code = code | {f"the function of {role} '{call.name}'": digest(text.encode())}
+    def fingerprint(self, value: object) -> str:
+        if (text := plain_text(value)) is not None:
+            return text
+        if id(value) not in self._objects:
+            self._objects[id(value)] = value, Fingerprint(self._modules, follows=False).of(value)
+        return self._objects[id(value)][1]
+
+    def _describe(self, call: Call, prefix: str, role: str) -> Described:
+        self.fingerprint(call.function)
+        objects = [(f"the function of {role} '{call.name}'", id(call.function))]
         parameters = {}
-        for key, value in _flattened(call.parameters, prefix):
+        for key, value in _flatten(call.parameters, prefix):
             # A scenario's input file counts whether or not its parameter is annotated as a path.
             if role == "scenario" and isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113
                 value = Path(value)
-            if isinstance(value, Path) and value.is_file():
-                self.inputs[value] = content_of(value)
-            parameters[key], facts = self.fingerprint(value)
-            facts = {
-                f"{name} ({key})" if name.startswith("the content of") else name: fact
-                for name, fact in facts.items()
-            }
-            if len(parameters[key]) > 60:
-                short = str(display(value))[:40]
-                parameters[key] = f"{short} ({digest(parameters[key].encode())})"
-            code |= facts
-        return parameters, code
+            if isinstance(value, Path):
+                value = self._paths.setdefault(str(value), value)
+            parameters[key] = text = self.fingerprint(value)
+            if len(text) > 60:
+                parameters[key] = f"{str(display(value))[:40]} ({digest(text.encode())})"
+            if not _is_literal(value):
+                objects.append((key, id(value)))
+        return Described(parameters, tuple(objects))
 
-    def fingerprint(self, value: Any) -> tuple[str, Facts]:
-        if id(value) not in self._objects:
+    def _code(self, objects: tuple[tuple[str, int], ...]) -> Code:
+        """All that these objects and the runner can reach. Most cells of a sweep share it."""
+        if objects not in self._codes:
             fingerprint = Fingerprint(self._modules)
-            is_folder = isinstance(value, Path) and value.is_dir()
-            text = fingerprint.folder(value) if is_folder else fingerprint.of(value)
-            self._objects[id(value)] = value, text, fingerprint.facts
-        return self._objects[id(value)][1:]
+            fingerprint.of(Replicator)
+            for key, identity in objects:
+                value = self._objects[identity][0]
+                if key.startswith("the function"):
+                    fingerprint.add_function(key, value)
+                else:
+                    fingerprint.add_parameter(key, value)
+                if isinstance(value, Path) and value.is_file():
+                    self.inputs[value] = content_of(value)
+            facts = fingerprint.facts()
+            self._codes[objects] = Code(key_of(facts), facts)
+        return self._codes[objects]
 
 
-def _flattened(parameters: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def _is_literal(value: object) -> bool:
+    if type(value) in (list, tuple):
+        return all(map(_is_literal, value))  # type: ignore[call-overload]
+    return plain_text(value) is not None
+
+
+def _flatten(parameters: dict[str, object], prefix: str) -> Iterator[tuple[str, object]]:
     for name, value in parameters.items():
         if isinstance(value, Recipe) and not value.positional:
             yield f"{prefix}.{name}", value.factory
-            yield from _flattened(value.arguments, f"{prefix}.{name}")
+            yield from _flatten(value.arguments, f"{prefix}.{name}")
         else:
             yield f"{prefix}.{name}", value
 

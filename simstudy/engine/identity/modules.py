@@ -1,95 +1,94 @@
-"""Fingerprints of modules: the user's files by content, libraries by version."""
+"""Where modules are, whose they are, and the text of the project's own."""
 
-import ast
 import contextlib
 import functools
-import hashlib
 import importlib.metadata
 import importlib.util
 import sys
-from collections import Counter
-from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from simstudy.config.plan import Source
-from simstudy.errors import StudyError
+from simstudy.engine.identity.source import Outline, digest, parse_outline
 
-# The parts of simstudy itself that decide a replication's numbers.
-SCORING = (
-    *("answers/*.py", "contracts/*.py", "numerics/*.py"),
-    *("engine/calls.py", "engine/records.py", "engine/replicate.py"),
-)
-CATALOGUES = ("simstudy.methods", "simstudy.scenarios")
+# A library's numbers depend on these too.
+COMPANIONS = {"numba": ["llvmlite"], "sklearn": ["scipy"]}
 
 
-def digest(content: bytes) -> str:
-    return hashlib.blake2b(content, digest_size=8).hexdigest()
+class Module(NamedTuple):
+    """`own` is simstudy. A `library` is installed and known by its version."""
+
+    name: str
+    kind: Literal["own", "project", "library"]
+    path: Path
+
+    @property
+    def is_package(self) -> bool:
+        return self.path.stem == "__init__" or self.path.is_dir()
+
+    @property
+    def file(self) -> str:
+        return "/".join(
+            self.path.parts[-self.name.count(".") - 1 - (self.path.stem == "__init__") :]
+        )
 
 
 class Modules:
-    """Follows imports, and keeps the text of each project file so that workers run that text."""
+    """Reads each file once, and keeps the project's text so that workers run that text."""
 
     def __init__(self) -> None:
         self.sources: dict[str, Source] = {}
-        self.facts = functools.cache(self._facts)
-        self._own = functools.cache(self._own_facts)
+        self.find = functools.cache(_find)
+        self.outline = functools.cache(self._outline)
+        self._seen: set[str] = set()
 
-    def _facts(self, module: str) -> dict[str, str]:
-        """A digest or a version for `module` and for all that it imports from the project."""
-        facts: dict[str, str] = {}
-        seen, pending = set(), [module]
-        while pending:
-            if (name := pending.pop()) not in seen:
-                seen.add(name)
-                own, imports = self._own(name)
-                facts |= own
-                pending += imports
-        return facts
-
-    def _own_facts(self, name: str) -> tuple[dict[str, str], list[str]]:
-        top = name.partition(".")[0]
-        if top == "simstudy":
-            return _packaged_facts(name), []
-        path = None if top in sys.stdlib_module_names else _location(name)
-        if path is None:
-            return {}, []
-        if is_installed(path):
-            return {f"the version of {top}": _version(top)}, []
-        parents = [name.rpartition(".")[0]] if "." in name else []
-        if not path.is_file():
-            return {}, parents
-        text = path.read_bytes()
-        if path.suffix != ".py":
-            return {f"the module {name}": digest(text)}, parents
-        self.sources[name] = Source(str(path), text)
-        package = name if path.stem == "__init__" else name.rpartition(".")[0]
-        # Line ends differ between checkouts of the same code.
-        fact = {f"the code of {name.replace('.', '/')}.py": digest(text.replace(b"\r\n", b"\n"))}
+    def _outline(self, module: Module) -> Outline | None:
+        if module.path.suffix != ".py":
+            return None
+        text = module.path.read_bytes()
+        if module.kind == "project":
+            self.sources[module.name] = Source(str(module.path), text)
+        # A package that imports lazily lists its names in a stub.
+        if b"attach_stub" in text and (stub := module.path.with_suffix(".pyi")).exists():
+            text = stub.read_bytes()
+        package = module.name if module.is_package else module.name.rpartition(".")[0]
         with contextlib.suppress(SyntaxError):
-            tree = ast.parse(text)
-            _refuse_changed_constants(name, tree)
-            parents += _imports(tree, package)
-        return fact, parents
+            return parse_outline(text, package)
+        return None
+
+    def keep_sources(self, name: str) -> None:
+        """Keep the text of a project's module and of all that it imports from the project."""
+        if name in self._seen or not name:
+            return
+        self._seen.add(name)
+        if (module := self.find(name)) is not None and module.kind == "project":
+            outline = self.outline(module)
+            for other in [name.rpartition(".")[0], *(outline.all_imports if outline else ())]:
+                self.keep_sources(other)
 
 
-def is_installed(path: Path) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+def _find(name: str) -> Module | None:
+    top = name.partition(".")[0]
+    path = None if top in sys.stdlib_module_names else _locate(name)
+    if path is None:
+        return None
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return Module(
+        name, "own" if top == "simstudy" else "library" if is_installed else "project", path
+    )
 
 
-def _location(name: str) -> Path | None:
-    """The file of a module, or the folder of a namespace package, without importing anything."""
+def _locate(name: str) -> Path | None:
+    """The file of a module, or the folder of a namespace package, without importing the user's."""
     if (file := getattr(sys.modules.get(name), "__file__", None)) is not None:
         return Path(file)
-    parent = name.rpartition(".")[0]
-    if not parent:
+    parent, _, last = name.rpartition(".")
+    if parent in ("", "simstudy"):
         spec = None if name in sys.modules else importlib.util.find_spec(name)
         spec = spec or PathFinder.find_spec(name)
-    elif (above := _location(parent)) is None or is_installed(above):
-        return above
-    elif above.is_dir() or above.stem == "__init__":
-        folder = above if above.is_dir() else above.parent
-        spec = PathFinder.find_spec(name.rpartition(".")[2], [str(folder)])
+    elif (above := _locate(parent)) is not None and (above.is_dir() or above.stem == "__init__"):
+        spec = PathFinder.find_spec(last, [str(above if above.is_dir() else above.parent)])
     else:
         return None
     places = (
@@ -98,65 +97,17 @@ def _location(name: str) -> Path | None:
     return Path(str(next(iter(places)))) if places else None
 
 
-def _refuse_changed_constants(name: str, tree: ast.Module) -> None:
-    """Workers import the file, and would not see what was assigned to the module since."""
-    stores = Counter(
-        node.id
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Name) and type(node.ctx) is ast.Store
-    )
-    loaded = vars(sys.modules[name]) if name in sys.modules else {}
-    for statement in tree.body:
-        match statement:
-            case ast.Assign([ast.Name(key)], ast.Constant(written)) | ast.AnnAssign(
-                ast.Name(key), _, ast.Constant(written)
-            ) if stores[key] == 1 and repr(loaded.get(key, written)) != repr(written):
-                raise StudyError(
-                    f"{name}.{key} is {loaded[key]!r} here but {written!r} in its file, which is "
-                    "what workers run; reload the module, or make the value a parameter"
-                )
-
-
-def _imports(tree: ast.Module, package: str) -> Iterator[str]:
-    """Every module that the source may import, inside functions too."""
-    with contextlib.suppress(ImportError):
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-                yield base
-                yield from (f"{base}.{alias.name}" for alias in node.names)
-
-
-def _packaged_facts(name: str) -> dict[str, str]:
-    facts = {"simstudy's scoring code": _files_digest("simstudy", SCORING)}
-    for package in CATALOGUES:
-        if name.startswith(package):
-            facts[f"the code of {package}"] = _files_digest(package, ("**/*.py",))
-    if name.startswith("simstudy.methods"):
-        for library in ("scipy", "scikit-learn", "lightgbm", "quantile-forest"):
-            facts[f"the version of {library}"] = importlib.metadata.version(library)
-    return facts
-
-
-@functools.cache
-def _files_digest(package: str, patterns: tuple[str, ...]) -> str:
-    folder = Path(str(importlib.import_module(package).__file__)).parent
-    files = []
-    for pattern in patterns:
-        if not (found := sorted(folder.glob(pattern))):
-            raise FileNotFoundError(f"{package} has no {pattern}, which its fingerprint must cover")
-        files += found
-    return digest(b"".join(path.read_bytes() for path in files))
+def library_versions(module: str) -> dict[str, str]:
+    top = module.partition(".")[0]
+    return {f"the version of {name}": _version(name) for name in [top, *COMPANIONS.get(top, ())]}
 
 
 @functools.cache
 def _version(top: str) -> str:
     try:
-        return importlib.metadata.version(top)
+        return importlib.metadata.version("scikit-learn" if top == "sklearn" else top)
     except importlib.metadata.PackageNotFoundError:
-        # The distribution has another name, as with sklearn. Finding it means reading them all.
+        # The distribution has another name. Finding it means reading them all.
         names = _distributions().get(top, [])
         return ", ".join(sorted({importlib.metadata.version(name) for name in names}))
 
@@ -164,9 +115,19 @@ def _version(top: str) -> str:
 _distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
+@functools.cache
 def installation() -> dict[str, str]:
     """What must agree between machines that share a run."""
-    facts = {"the version of numpy": _version("numpy")}
-    for package in CATALOGUES:
-        facts |= _packaged_facts(package)
+    facts = {}
+    for package in ("simstudy", "simstudy.methods", "simstudy.scenarios"):
+        folder = Path(str(importlib.import_module(package).__file__)).parent
+        # In a wheel the other packages lie inside the first, and in a clone they do not.
+        files = [
+            path
+            for path in sorted(folder.rglob("*.py"))
+            if path.relative_to(folder).parts[0] not in ("methods", "scenarios", "conf")
+        ]
+        facts[f"the code of {package}"] = digest(b"".join(path.read_bytes() for path in files))
+    for library in ("numpy", "numba", "sklearn", "lightgbm", "quantile_forest"):
+        facts |= library_versions(library)
     return facts
