@@ -18,7 +18,7 @@ from simstudy.contracts.batches import LARGEST_BLOCK, batch_size_of, block_of
 from simstudy.contracts.draw import Draw
 from simstudy.contracts.sharing import current, freeze
 from simstudy.engine.calls import Answerer
-from simstudy.engine.examples import answer_example, digest_data
+from simstudy.engine.examples import answer_example
 from simstudy.engine.generators import seed_all_generators
 from simstudy.engine.heartbeat import DRAWING, REPLICATION, SLOT
 from simstudy.engine.job import Job
@@ -99,6 +99,7 @@ class BatchReplicator(Replicator):
         most = self.scenario_size or LARGEST_BLOCK
         self.sizes = [min(batch_size_of(call.function), most) for call, _ in job.arms]
         self.largest = max(self.scenario_size, *self.sizes)
+        self.stride = len(block_of(0, self.scenario_size or 1))
 
     def draw(self, replication: int) -> tuple[Draw, bool]:
         if not self.scenario_size:
@@ -153,10 +154,6 @@ class BatchReplicator(Replicator):
         if _take_draw(draw, 0, len(span)).data is draw.data:
             raise ValueError("a batch's data must be arrays that lead with the replication")
         return Batch(np.arange(span.start, span.stop), draw, frozen)
-
-    def _repeats_first(self, first: Draw) -> bool:
-        following = block_of(0, self.largest).stop if self.scenario_size else 1
-        return digest_data(first.data) == digest_data(self.draw(following)[0].data)
 
     def _run_lap(self, wanted: range, deadline: float) -> int:
         began, span = perf_counter(), block_of(wanted.start, self.largest)

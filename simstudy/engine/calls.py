@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from simstudy.answers.base import Answer
 from simstudy.answers.intervals import Estimates
+from simstudy.answers.pvalues import PValues
 from simstudy.config.plan import Call, build
 from simstudy.contracts.draw import Draw
 from simstudy.contracts.sharing import freeze
@@ -75,10 +76,16 @@ def prepare_method(call: Call, alpha: float) -> Answerer:
                 "a method must return an answer such as simstudy.Intervals(lower, upper), "
                 f"not {type(answer).__name__}"
             )
-        if not level and not isinstance(answer, Estimates):
+        if not level and _needs_level(answer):
             raise TypeError(
                 "this answer is judged at the study's level, so its method must take `alpha`"
             )
         return answer
 
     return call_method
+
+
+def _needs_level(answer: Answer) -> bool:
+    if isinstance(answer, PValues):
+        return answer.rejected is not None
+    return not isinstance(answer, Estimates)

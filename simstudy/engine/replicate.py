@@ -87,6 +87,8 @@ class Replicator:
         self.examples: dict[int, Example] = {}
         self.lost: Lost = {}
         self.first_step, self.seeds_globals = 0, True
+        # Replications this far apart come from different calls of the scenario.
+        self.stride = 1
 
     def run(self, chunk: range, budget: Budget, lost: Lost, place: int, seeded: bool) -> Outcome:
         began = perf_counter()
@@ -205,7 +207,10 @@ class Replicator:
                         recorder.warn(0, REPEATED)
 
     def _repeats_first(self, first: Draw) -> bool:
-        return digest_data(first.data) == digest_data(self.draw(1)[0].data)
+        """Proportions can be equal by chance too, but not so many times running."""
+        digest = digest_data(first.data)
+        others = (self.draw(at)[0] for at in range(self.stride, 40 + self.stride, self.stride))
+        return all(digest_data(other.data) == digest for other in others)
 
     def _fail_all(self, replication: int, error: BaseException | str) -> None:
         for recorder in self.recorders:

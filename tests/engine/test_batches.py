@@ -40,7 +40,7 @@ def named(data):
     return Estimates({"a": data[..., 0], "b": data[..., 1]}, {"a": 1.0, "b": 2.0})
 
 
-def one_test(data, alpha):
+def one_test(data):
     return simstudy.PValues(2 * scipy.stats.norm.sf(abs(data[..., 0])), null=0.0)
 
 

@@ -295,6 +295,7 @@ def test_a_scenario_may_pass_data_frames_and_columns():
 
 def test_a_scenario_that_seeds_itself_is_noticed():
     scenarios = [lambda rng: normal(np.random.default_rng(1)), normal]
+    scenarios += [lambda rng: Draw(np.array([rng.binomial(1, 0.3) + 0.5]), 0.0)]
     results = simstudy.run(scenarios, fixed, replications=5, workers=1)
     assert list(results.warnings["row"]) == [0]
     assert "the same data twice" in results.warnings["message"].item()
