@@ -135,6 +135,27 @@ def test_our_learners_encode_columns_and_the_result_can_be_pickled(name):
         assert_allclose(sets.pivot(np.full(3, 6.0)), expected.pivot(np.full(3, 6.0)), rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["plus", "cv"])
+def test_closed_forms_equal_refits_with_rare_and_new_levels(name):
+    towns = FRAME.assign(town=["Wells", *FRAME.town[1:-1], "Ripon"])
+    formula, refits = (
+        FUNCTIONS[name](towns[:N], Y, towns[N:], alpha=0.1, rng=1, closed_form=closed_form)
+        for closed_form in (True, False)
+    )
+    assert_allclose(ends(formula), ends(refits), rtol=1e-6)
+    lengths = conformal.gaussian_interval(towns[:N], Y, towns[N:]).lengths()
+    assert np.isinf(lengths).tolist() == [False, False, True]
+
+
+def test_polars_frames_stay_polars_frames():
+    polars = pytest.importorskip("polars")
+    rows, points = check_features(*(polars.from_pandas(part) for part in (X, X_TEST)))
+    both = as_given(stack_rows(rows[:2], points))
+    assert isinstance(both, polars.DataFrame)
+    assert both["town"].to_list() == [*X.town[:2], *X_TEST.town]
+    assert as_numbers(points).shape == (3, ENCODED.shape[1])
+
+
 def test_boosting_learns_from_missing_values():
     rng = np.random.default_rng(0)
     x = np.where(rng.random(400) < 0.3, np.nan, rng.random(400))
@@ -268,16 +289,16 @@ def draw_houses(rng, numeric=False):
     return simstudy.Draw(Prediction(frame[:40], price[:40], frame[40:]), price[40:].to_numpy())
 
 
-def on_area_alone(data, alpha, shared_seed):
+def on_area_alone(data, alpha):
     X, X_test = (np.asarray(table)[:, 0].astype(float) for table in (data.X, data.X_test))
-    return conformal.jackknife_interval(X, data.y, X_test, alpha=alpha)
+    return conformal.in_sample_interval(X, data.y, X_test, alpha=alpha)
 
 
 def test_a_study_passes_names_on_to_its_learner():
     by_name = make_pipeline(make_column_transformer(("passthrough", ["area"])), LinearRegression())
     summary = simstudy.run(
         draw_houses,
-        ["jackknife_plus", on_area_alone],
+        ["in_sample", on_area_alone],
         learner=by_name,
         grid={"numeric": [False, True]},
         replications=2,
