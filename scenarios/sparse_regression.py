@@ -23,7 +23,9 @@ def lasso_null(rng: Generator, n: Size = 100, p: Size = 20) -> Draw:
     """X and y are independent standard normals, so every target is 0."""
     X = gaussian_design(rng, n, p)
     data = Regression(X, rng.standard_normal(n))
-    return Draw(data, SparseTruth(X, NULL_MEAN), {"sigma": 1.0, "gaussian_noise": True})
+    return Draw(
+        data, SparseTruth(X, NULL_MEAN), {"sigma": 1.0, "gaussian_noise": True, "linear_mean": True}
+    )
 
 
 def sparse_linear(
@@ -58,7 +60,11 @@ def sparse_linear(
         errors *= np.abs(truth.X[:, 0]) ** heteroscedasticity
         variance *= 2**heteroscedasticity * math.gamma(heteroscedasticity + 0.5) / math.gamma(0.5)
     y = mean.at(truth.X) + noise_sd / math.sqrt(variance) * errors
-    known = {"sigma": noise_sd, "gaussian_noise": noise == "normal" and not heteroscedasticity}
+    known = {
+        "sigma": noise_sd,
+        "gaussian_noise": noise == "normal" and not heteroscedasticity,
+        "linear_mean": not (offset or nonlinearity),
+    }
     return Draw(Regression(truth.X, y), truth, known)
 
 

@@ -1,4 +1,4 @@
-"""Every case in every JSON file under reference/lasso and reference/conformal.
+"""Every case in every JSON file under reference/lasso, selective and conformal.
 
 A module in reference_checks/ runs the cases of one family through the public array functions. It
 defines CHECKS, which maps a case's `method` to a function of the case. Dropping in a file adds
@@ -32,7 +32,7 @@ def cases_in(path):
 
 CASES = [
     case
-    for folder in ("lasso", "conformal")
+    for folder in ("lasso", "selective", "conformal")
     for path in sorted((HERE / "reference" / folder).glob("*.json"))
     for case in cases_in(path)
 ]

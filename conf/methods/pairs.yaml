@@ -4,9 +4,7 @@ pairs:
     label: Pairs, sandwich
     summary: The selected model's population coefficients given the active set and signs, with a
       sandwich covariance.
-    guarantee: Coverage tends to 1 - alpha given the active set and signs. None with a cross-validated
-      penalty.
-    assumptions: Independent rows from one law, p fixed, a penalty fixed in advance, and a selection
-      that is not rare. A logistic fit takes one Newton step, and undercovers if the coefficients
-      are large.
+    guarantee: Coverage tends to 1 - alpha given the active set and signs.
+    assumptions: Independent rows from one law, p fixed, a penalty that is not cross-validated, and
+      a selection that is not rare.
     source: Taylor (2020), Stats 364, "Conditional inference II".

@@ -4,8 +4,7 @@ probit_target:
   _about_:
     label: Probit target
     summary: The selected columns' population probit coefficients, given the active set and signs.
-    guarantee: Coverage tends to 1 - alpha given the active set and signs. None with a cross-validated
-      penalty.
-    assumptions: A binary response. Independent rows from one law, p fixed, a penalty fixed in advance,
-      and a selection that is not rare.
+    guarantee: Coverage tends to 1 - alpha given the active set and signs.
+    assumptions: A binary response. Independent rows from one law, p fixed, a penalty that is not
+      cross-validated, and a selection that is not rare.
     source: Taylor (2020), Stats 364, "Conditional inference II".

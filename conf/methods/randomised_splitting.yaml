@@ -5,5 +5,5 @@ randomised_splitting:
     label: Randomised splitting
     summary: Select on y plus new Gaussian noise, and estimate from the independent rest.
     guarantee: Coverage of exactly 1 - alpha for Gaussian noise with known sigma; approximate otherwise.
-    assumptions: Gaussian noise of constant variance. If sigma is unknown, n > p.
+    assumptions: Gaussian noise of constant variance.
     source: Rasines and Young (2023).

@@ -4,5 +4,5 @@ scheffe:
     label: Scheffé
     summary: Intervals that hold at once for every coefficient of every submodel.
     guarantee: Simultaneous coverage of at least 1 - alpha, whatever selects the model.
-    assumptions: Gaussian noise of constant variance. If sigma is unknown, n > p.
+    assumptions: Gaussian noise of constant variance.
     source: Scheffé (1953); Berk, Brown, Buja, Zhang and Zhao (2013).

@@ -8,7 +8,7 @@ about: >-
 replications: 10000
 alpha: 0.1
 penalty: 1.5
-sigma: estimate
+sigma: plug_in
 scenario:
   n: 500
   p: 50

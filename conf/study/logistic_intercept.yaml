@@ -8,6 +8,7 @@ about: >-
 replications: 10000
 alpha: 0.1
 penalty: 1.0
+estimator: one_step
 intercept: true
 scenario:
   base_rate: 0.6

@@ -7,6 +7,7 @@ about: >-
 replications: 10000
 alpha: 0.1
 penalty: 1.0
+estimator: one_step
 expect:
   - {method: naive, of: [guarantee, pivots]}
 published:

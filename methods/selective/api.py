@@ -1,46 +1,41 @@
-"""Inference after the LASSO, for one data set.
-
-Every function takes `X` and `y` as arrays or DataFrames, and these keywords for the LASSO:
-`penalty` (a number, or "cv", which voids the guarantee), `penalty_scale` (see `convert_penalty`),
-`family` ("gaussian" or "logistic"), `intercept` and `weights` (one for each column; 0 leaves it
-unpenalised). Nothing is centred or scaled. `rng` draws folds and resamples, where there are any.
-
-The table has one row for each selected variable: `variable`, `lasso`, `estimate`, its `sd` before
-truncation, the `truncation` set, `p_one_sided` (on the side of the LASSO's sign), `p_two_sided`,
-and the equal-tailed interval `lower`, `upper`.
-"""
+"""Inference after the LASSO, for one data set."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Sequence
-from numbers import Integral, Real
+from functools import partial
+from numbers import Integral
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.errors import require_known, unknown
-from simstudy.numerics.arrays import FloatArray, IntArray, as_level, as_matrix, as_vector
-from simstudy.numerics.glm import Link
+from simstudy.numerics.arrays import IntArray, as_level, as_vector
+from simstudy.numerics.glm import Link, fit_glm
 from simstudy.parameters import ALPHA
 
 from ..common.options import spread_options
-from .baselines import (
-    SELECTION_SHARE,
-    ignoring_selection,
-    on_held_out_noise,
-    on_held_out_rows,
-    over_all_contrasts,
+from ..lasso.path import solve_path
+from . import procedures
+from .docstrings import fill_docstring
+from .lasso_fit import LassoFit, build_matrix, relative_weights
+from .logistic import LogisticEstimator
+from .noise import Sigma
+from .pairs_model import RESAMPLES, Covariance, PairsEstimator
+from .penalty import LassoOptions, convert_penalty
+from .procedures import (
+    CARVING_SHARE,
+    SPLITTING_SHARE,
+    Event,
+    Inference,
+    ModelEvent,
+    Problem,
+    Variant,
 )
-from .cross_validation import penalty_grid, solutions
-from .lasso_fit import LassoFit, Sigma, with_intercept
-from .pairs_model import RESAMPLES, Covariance
-from .penalty import LassoOptions, convert_penalty, relative_weights
-from .polyhedron import THRESHOLD, Sides, passing, polyhedron_offsets
-from .procedures import Inference, condition, condition_chosen, condition_pairs
-from .tables import Problem, RandomSource, check_problem, tabulate_law
-from .truncated_normal import Truncated
+from .simultaneous import BoundName
+from .tables import RandomSource, UserData, check_data, require_flags
+from .tuning import penalty_grid
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,84 +43,173 @@ if TYPE_CHECKING:
 NoiseModel = Literal["saturated", "pairs"]
 Chooser = Callable[[list[Hashable], list[int]], Sequence[Hashable]]
 
-lasso_keywords = spread_options("lasso", LassoOptions())
+# A user's data come in any units, and about any origin.
+lasso_keywords = spread_options("lasso", LassoOptions("auto", intercept=True, standardize=True))
 
 
 @lasso_keywords
+@fill_docstring
 def polyhedral(
     X: ArrayLike,
     y: ArrayLike,
     *,
     sigma: Sigma = None,
+    estimator: LogisticEstimator = "firth",
     alpha: float = ALPHA,
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """The selected model's coefficients, given the active set E and its signs s.
+    """The selected model's coefficients, given the LASSO's active set E and its signs s.
 
     With V = (X_E'X_E)^-1, the estimate V X_E'y is N(V X_E' E[y], sigma^2 V), truncated to where
-    the LASSO keeps its signs. This is exact for Gaussian noise of known constant variance,
-    whatever the mean, and p may exceed n. Without `sigma`, it is estimated from the full model,
-    which needs n > p. For the logistic family the estimate is one Newton step from the LASSO,
-    sigma is 1 unless it is "estimate", and the law is asymptotic. With large coefficients one
-    step falls short and the intervals undercover. A warning then points to `chosen_target`.
+    the LASSO keeps its signs. An estimate near that limit has a very long interval; `hybrid` and
+    `carving` avoid that.
 
-    Lee, Sun, Sun and Taylor (2016); Taylor and Tibshirani (2018).
+    Parameters
+    ----------
+    $data
+    $sigma
+    $estimator
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    For Gaussian noise of constant variance the intervals are exact if `sigma` is given, whatever
+    the mean, and p may exceed n. If sigma is estimated from the full model, the law is a
+    truncated t, which is exact for a linear mean and a penalty that is a number. Otherwise, and
+    for the logistic family, the level is approximate.
+
+    With ``penalty="cv"`` the folds see a noisy copy of y, and the estimate uses the rest of the
+    information, so the level is kept. The logistic family refuses it.
+
+    References
+    ----------
+    Lee, Sun, Sun and Taylor (2016), Annals of Statistics 44, 907-927.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.polyhedral(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    return problem.tabulate(condition(problem.select(one_step=True), "polyhedral", sigma), alpha)
+    return _report_conditional(check_data(X, y, lasso, sigma, rng), "polyhedral", estimator, alpha)
 
 
 @lasso_keywords
+@fill_docstring
 def sign_marginalised(
     X: ArrayLike,
     y: ArrayLike,
     *,
     sigma: Sigma = None,
+    estimator: LogisticEstimator = "firth",
     alpha: float = ALPHA,
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """As `polyhedral`, given the active set alone: the truncation set is the union over signs.
+    """The selected model's coefficients, given the active set alone.
 
-    The union is found by following the solution along the line, not by trying 2^|E| signs.
+    The truncation set is the union over signs. It is found by following the solution along a
+    line, and not by trying all 2^|E| signs.
 
-    Lee, Sun, Sun and Taylor (2016); Le Duy and Takeuchi (2021).
+    Parameters
+    ----------
+    $data
+    $sigma
+    $estimator
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    The assumptions and the guarantee are those of `polyhedral`.
+
+    References
+    ----------
+    Lee, Sun, Sun and Taylor (2016), Annals of Statistics 44, 907-927.
+    Le Duy and Takeuchi (2021), AISTATS.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.sign_marginalised(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    return problem.tabulate(
-        condition(problem.select(one_step=True), "sign_marginalised", sigma), alpha
+    return _report_conditional(
+        check_data(X, y, lasso, sigma, rng), "sign_marginalised", estimator, alpha
     )
 
 
 @lasso_keywords
+@fill_docstring
 def polyhedral_full_target(
     X: ArrayLike,
     y: ArrayLike,
     *,
     sigma: Sigma = None,
+    estimator: LogisticEstimator = "firth",
     alpha: float = ALPHA,
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """As `polyhedral`, for the selected variables' coefficients in the full model, (X'X)^-1 X'E[y].
+    """The selected variables' coefficients in the full model, given the active set and signs.
 
-    X must have full column rank. The inactive constraints move with this target and truncate it.
+    The target is (X'X)^-1 X'E[y]. The inactive constraints move with it and truncate it.
 
-    Lee, Sun, Sun and Taylor (2016).
+    Parameters
+    ----------
+    $data
+    $sigma
+    $estimator
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    X must have full column rank. Otherwise this is as `polyhedral`.
+
+    References
+    ----------
+    Lee, Sun, Sun and Taylor (2016), Annals of Statistics 44, 907-927.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.polyhedral_full_target(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    return problem.tabulate(
-        condition(problem.select(one_step=True), "polyhedral_full_target", sigma), alpha
+    return _report_conditional(
+        check_data(X, y, lasso, sigma, rng), "polyhedral_full_target", estimator, alpha
     )
 
 
 @lasso_keywords
+@fill_docstring
 def full_model(
     X: ArrayLike,
     y: ArrayLike,
     *,
     sigma: Sigma = None,
+    estimator: LogisticEstimator = "firth",
     alpha: float = ALPHA,
     rng: RandomSource = None,
     lasso: LassoOptions,
@@ -133,44 +217,226 @@ def full_model(
     """Each selected variable's coefficient in the full model, given only that it was selected.
 
     Let t be the estimate, v = ((X'X)^-1)_jj, and g the score of column j against the LASSO without
-    it. Then t is normal outside the interval t - v g +/- v w_j. X must have full column rank;
-    the other assumptions are those of `polyhedral`.
+    it. Then t is normal outside the interval t - v g +/- v lambda w_j.
 
-    Liu, Markovic and Tibshirani (2018); Markovic (2019) for the logistic family.
+    Parameters
+    ----------
+    $data
+    $sigma
+    $estimator
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    X must have full column rank. The other assumptions are those of `polyhedral`. For the
+    logistic family, coefficients near 0 are covered more often than the level says.
+
+    References
+    ----------
+    Liu, Markovic and Tibshirani (2018), arXiv:1801.09037.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.full_model(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    return problem.tabulate(condition(problem.select(one_step=True), "full_model", sigma), alpha)
+    return _report_conditional(check_data(X, y, lasso, sigma, rng), "full_model", estimator, alpha)
 
 
 @lasso_keywords
+@fill_docstring
+def carving(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    given: Event = "signs",
+    selection_share: float = CARVING_SHARE,
+    sigma: Sigma = None,
+    alpha: float = ALPHA,
+    rng: RandomSource = None,
+    lasso: LassoOptions,
+) -> pd.DataFrame:
+    """Select on a noisy copy of y, and infer from all of y given that selection.
+
+    The LASSO is that of `randomised_splitting`. The intervals also use the information that the
+    selection has left in the copy, so they are shorter, and they are never very long.
+
+    Parameters
+    ----------
+    $data
+    given : {"signs", "active_set", "variable"}
+        The event, and with it the target: those of `polyhedral`, `sign_marginalised` and
+        `full_model`.
+    $share
+    $sigma
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    For Gaussian noise of constant variance the intervals are exact if `sigma` is given. If it is
+    estimated, the level is approximate, and conservative when n - p is small. The logistic family
+    is refused. The estimate itself is not confined, so `truncation` is the whole line.
+
+    References
+    ----------
+    Fithian, Sun and Taylor (2014), arXiv:1410.2597.
+    Tian and Taylor (2018), Annals of Statistics 46, 679-710.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.carving(X, y, rng=1)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
+    """
+    require_known("event", given, among=get_args(Event))
+    carve = partial(
+        procedures.carve, given=given, share=as_level(selection_share, "selection_share")
+    )
+    return check_data(X, y, lasso, sigma, rng).report(carve, alpha)
+
+
+@lasso_keywords
+@fill_docstring
+def hybrid(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    given: ModelEvent = "signs",
+    bound: BoundName = "auto",
+    sigma: Sigma = None,
+    alpha: float = ALPHA,
+    rng: RandomSource = None,
+    lasso: LassoOptions,
+) -> pd.DataFrame:
+    """Intervals of bounded length for the model that the LASSO selects from y itself.
+
+    A tenth of alpha buys a simultaneous bound K on the errors. The rest goes to the conditional
+    law given also that bound, so no interval is longer than 2 K sd.
+
+    Parameters
+    ----------
+    $data
+    given : {"signs", "active_set"}
+        The event of `polyhedral`, or that of `sign_marginalised`.
+    bound : {"auto", "posi", "scheffe"}
+        The source of K. "auto" is PoSI's constant for at most 20 columns, and else Scheffe's.
+    $sigma
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    Under the assumptions of `polyhedral`, the expected share of the intervals that miss (the false
+    coverage rate) is at most alpha. That is an average over selections, and does not hold given
+    the selected set. The p-values agree with the intervals, and so depend on alpha. The intercept
+    is fitted but has no row. The logistic family is refused.
+
+    References
+    ----------
+    McCloskey (2024), Biometrika 111, 109-127.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.hybrid(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    [0, 3]
+    """
+    require_known("event", given, among=get_args(ModelEvent))
+    require_known("bound", bound, among=get_args(BoundName))
+    hybridise = partial(procedures.hybridise, given=given, bound=bound, alpha=as_level(alpha))
+    return check_data(X, y, lasso, sigma, rng).report(hybridise, alpha)
+
+
+@lasso_keywords
+@fill_docstring
 def pairs(
     X: ArrayLike,
     y: ArrayLike,
     *,
     covariance: Covariance = "sandwich",
     resamples: int = RESAMPLES,
+    estimator: PairsEstimator = "mle",
+    small_sample: bool = True,
     alpha: float = ALPHA,
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
     """The selected model's population coefficients given (E, s), for independent rows of any law.
 
-    The joint covariance of the refit and of X_I'r, with r its residuals, is the sandwich
-    sum_i psi_i psi_i', where psi_i = r_i (V x_iE, x_iI - Q_IE V x_iE), or that of `resamples`
-    refits on resampled rows, less any that are collinear. Both blocks of constraints are kept.
-    The law is asymptotic, for fixed p and selections that are not rare.
+    The joint covariance of the refit and of the other columns' scores is estimated from the rows,
+    so the noise may be heteroscedastic and the model wrong.
 
+    Parameters
+    ----------
+    $data
+    covariance : {"sandwich", "bootstrap"}
+    resamples : int
+        The number of bootstrap resamples. Those on which the columns are collinear are left out.
+    estimator : {"mle", "one_step"}
+        The estimate for the logistic family. "one_step" undercovers if the coefficients are large.
+    $small_sample
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    The level is asymptotic, for fixed p and selections that are not rare. ``penalty="cv"`` is
+    refused.
+
+    References
+    ----------
     Taylor (2020), Stats 364, "Conditional inference II".
+
+    Examples
+    --------
+    $example
+    >>> table = selective.pairs(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
     require_known("covariance", covariance, among=get_args(Covariance))
+    require_known("estimator", estimator, among=get_args(PairsEstimator))
+    require_flags(small_sample=small_sample)
     if not isinstance(resamples, Integral) or resamples < 2:
         raise ValueError(f"resamples must be a whole number, at least 2, not {resamples!r}")
-    problem = check_problem(X, y, rng, lasso)
-    fit = problem.select(one_step=True)
-    return problem.tabulate(condition_pairs(fit, covariance, resamples, problem.seed), alpha)
+
+    def infer(problem: Problem) -> Inference:
+        inference = procedures.condition_pairs(
+            problem, covariance, resamples, estimator, small_sample
+        )
+        return _refuse_separation(inference) if estimator == "one_step" else inference
+
+    return check_data(X, y, lasso, None, rng).report(infer, alpha)
 
 
 @lasso_keywords
+@fill_docstring
 def chosen_target(
     X: ArrayLike,
     y: ArrayLike,
@@ -178,6 +444,7 @@ def chosen_target(
     *,
     link: Link | None = None,
     model: NoiseModel | None = None,
+    small_sample: bool = True,
     sigma: Sigma = None,
     alpha: float = ALPHA,
     rng: RandomSource = None,
@@ -185,48 +452,65 @@ def chosen_target(
 ) -> pd.DataFrame:
     """The coefficients of a model that is chosen from (E, s) and nothing else, given (E, s).
 
-    `choose(variables, signs)` gets the selected penalised variables and their signs, and returns
-    the variables of the model. The intercept and unpenalised variables are always in it; the
-    event does not fix their signs. `link` is "identity", "logit" or "probit", by default the
-    family's own. The "saturated" model, the default for a linear target after a Gaussian LASSO,
-    has the assumptions of `polyhedral`. Otherwise they are those of `pairs`, with the sandwich
-    covariance of the new estimate and the selection event. A variable that the LASSO left out
-    has its one-sided p-value against a positive coefficient.
+    Parameters
+    ----------
+    $data
+    choose : callable
+        ``choose(variables, signs)`` gets the selected penalised variables and their signs, and
+        returns those of the model. The intercept and unpenalised variables are always in it.
+    link : {"identity", "logit", "probit"}, optional
+        By default the family's own.
+    model : {"saturated", "pairs"}, optional
+        By default "saturated" for a linear target after a Gaussian LASSO, and else "pairs".
+    $small_sample
+    $sigma
+    $level
+    $penalty
+    $lasso
 
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    The saturated model has the assumptions of `polyhedral`, and the pairs model those of `pairs`.
+    A variable that the LASSO left out has its one-sided p-value against a positive coefficient.
+
+    References
+    ----------
     Taylor (2020), Stats 364, "Conditional inference II".
+
+    Examples
+    --------
+    $example
+    >>> table = selective.chosen_target(X, y, lambda variables, signs: [*variables, 1])
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    fit = problem.select()
-    link = link or ("logit" if fit.logistic else "identity")
+    data = check_data(X, y, lasso, sigma, rng)
+    link = link or lasso.link
     require_known("link", link, among=get_args(Link))
-    linear = link == "identity" and not fit.logistic
+    linear = link == lasso.link == "identity"
     model = model or ("saturated" if linear else "pairs")
     require_known("model", model, among=get_args(NoiseModel))
+    require_flags(small_sample=small_sample)
+    if link != "identity":
+        procedures.require_binary(as_vector(y, "y"))
     if model == "saturated" and not linear:
         raise ValueError("the saturated model needs family='gaussian' and link='identity'")
     if model == "pairs" and sigma is not None:
         raise ValueError(f"the pairs model does not use sigma, but sigma is {sigma!r}")
-    columns = _chosen_columns(problem, fit, choose)
-    return problem.tabulate(
-        condition_chosen(fit, columns, link, model == "saturated", sigma), alpha
-    )
+    columns, saturated = partial(_choose_columns, data.names, choose), model == "saturated"
 
+    def infer(problem: Problem) -> Inference:
+        return procedures.condition_chosen(problem, columns, link, saturated, small_sample)
 
-def _chosen_columns(problem: Problem, fit: LassoFit, choose: Chooser) -> IntArray:
-    places = {name: j for j, name in enumerate(problem.names)}
-    if len(places) < len(problem.names):
-        raise ValueError("the variables cannot be chosen by name: two of them have the same name")
-    selected = fit.active[fit.weights[fit.active] > 0]
-    signs = np.sign(fit.coef[selected]).astype(int).tolist()
-    columns = set(np.flatnonzero(fit.weights == 0).tolist())
-    for name in choose([problem.names[j] for j in selected], signs):
-        if name not in places:
-            raise unknown("variable", name, map(str, places))
-        columns.add(places[name])
-    return np.array(sorted(columns), np.intp)
+    return data.report(infer, alpha)
 
 
 @lasso_keywords
+@fill_docstring
 def naive(
     X: ArrayLike,
     y: ArrayLike,
@@ -237,19 +521,42 @@ def naive(
 ) -> pd.DataFrame:
     """Least-squares t intervals on the selected columns, or Wald intervals for a logistic fit.
 
+    Parameters
+    ----------
+    $data
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
     They ignore the selection, and do not cover at their level.
+
+    References
+    ----------
+    Taylor (2020), Stats 364, "Conditional inference II".
+
+    Examples
+    --------
+    $example
+    >>> table = selective.naive(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    fit = problem.select()
-    return problem.tabulate(Inference(fit, ignoring_selection(fit), fit.active), alpha)
+    return check_data(X, y, lasso, None, rng).report(procedures.ignore_selection, alpha)
 
 
 @lasso_keywords
+@fill_docstring
 def data_splitting(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    selection_share: float = SELECTION_SHARE,
+    selection_share: float = SPLITTING_SHARE,
     sigma: Sigma = None,
     alpha: float = ALPHA,
     rng: RandomSource = None,
@@ -258,28 +565,50 @@ def data_splitting(
     """Select on a random share of the rows, and give classical intervals from the others.
 
     The target is the projection of the mean on the selected columns of the held-out rows, which
-    are `table.attrs["held_out"]`. The penalty's scale refers to the rows that select. With
-    Gaussian noise the intervals are exact if `sigma` is given. Otherwise it is estimated from the
-    held-out residuals, which is conservative if the selected model is wrong.
+    are ``table.attrs["held_out"]``. The penalty's scale refers to the rows that select.
 
-    Cox (1975).
+    Parameters
+    ----------
+    $data
+    $share
+    sigma : float or "estimate", optional
+        The noise's standard deviation. By default it is 1 for the logistic family, and is estimated
+        from the held-out residuals for the Gaussian.
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    With Gaussian noise of constant variance the intervals are exact if `sigma` is given. Its
+    estimate is conservative if the selected model is wrong. Any penalty is valid, "cv" included.
+
+    References
+    ----------
+    Cox (1975), Biometrika 62, 441-444.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.data_splitting(X, y, rng=1)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    share = as_level(selection_share, "selection_share")
-    fit, law, held = on_held_out_rows(
-        problem.X, problem.y, problem.lasso, sigma, share, problem.seed
-    )
-    table = problem.tabulate(Inference(fit, law, fit.active), alpha)
-    table.attrs["held_out"] = sorted(held.tolist())
-    return table
+    split = partial(procedures.split_rows, share=as_level(selection_share, "selection_share"))
+    return check_data(X, y, lasso, sigma, rng).report(split, alpha)
 
 
 @lasso_keywords
+@fill_docstring
 def randomised_splitting(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    selection_share: float = SELECTION_SHARE,
+    selection_share: float = SPLITTING_SHARE,
     sigma: Sigma = None,
     alpha: float = ALPHA,
     rng: RandomSource = None,
@@ -287,19 +616,93 @@ def randomised_splitting(
 ) -> pd.DataFrame:
     """Select on U = y + g e and estimate from V = y - e / g, where e is new N(0, sigma^2) noise.
 
-    U and V are independent for Gaussian noise of known constant variance, so normal intervals
-    from V are exact for the target of `polyhedral`. U holds the share 1 / (1 + g^2) of the
-    information. The LASSO is fitted to U sqrt(share), which has the variance of y.
+    U holds the share 1 / (1 + g^2) of the information. The LASSO is fitted to U sqrt(share),
+    which has the variance of y. The target is that of `polyhedral`.
 
-    Rasines and Young (2023).
+    Parameters
+    ----------
+    $data
+    $share
+    $sigma
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    U and V are independent for Gaussian noise of known constant variance, so the intervals are
+    then exact for any penalty, "cv" included. With an estimated sigma the level is approximate.
+
+    References
+    ----------
+    Rasines and Young (2023), Biometrika 110, 597-614.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.randomised_splitting(X, y, rng=1)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    share = as_level(selection_share, "selection_share")
-    fit, law = on_held_out_noise(problem.X, problem.y, problem.lasso, sigma, share, problem.seed)
-    return problem.tabulate(Inference(fit, law, fit.active), alpha)
+    split = partial(procedures.split_noise, share=as_level(selection_share, "selection_share"))
+    return check_data(X, y, lasso, sigma, rng).report(split, alpha)
 
 
 @lasso_keywords
+@fill_docstring
+def posi(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    sigma: Sigma = None,
+    alpha: float = ALPHA,
+    rng: RandomSource = None,
+    lasso: LassoOptions,
+) -> pd.DataFrame:
+    """The shortest intervals estimate +/- K sd that hold at once for the slopes of every submodel.
+
+    K is a quantile of the largest t statistic over all submodels. It is simulated once for each
+    design, with a fixed seed, and is raised by two Monte Carlo standard errors.
+
+    Parameters
+    ----------
+    $data
+    $sigma
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    The guarantee holds however the model is chosen, for Gaussian noise of constant variance. The
+    p-values are simultaneous too. The intercept is fitted but has no row. The cost doubles with
+    each column, from about a second for 20, and more than 25 are refused.
+
+    References
+    ----------
+    Berk, Brown, Buja, Zhang and Zhao (2013), Annals of Statistics 41, 802-837.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.posi(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    [0, 3]
+    """
+    bound = partial(procedures.bound_all_models, bound="posi")
+    return check_data(X, y, lasso, sigma, rng).report(bound, alpha)
+
+
+@lasso_keywords
+@fill_docstring
 def scheffe(
     X: ArrayLike,
     y: ArrayLike,
@@ -309,108 +712,123 @@ def scheffe(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """Intervals that hold at once for every coefficient of every submodel, however it is chosen.
+    """Intervals that hold at once for every contrast in the span of X, and so for any submodel.
 
     They are estimate +/- sd sqrt(r F(r, n - r; 1 - alpha)), with r the rank of X, or the
-    chi-squared version if `sigma` is given. The noise must be Gaussian with constant variance.
-    The p-values are simultaneous too.
+    chi-squared version if `sigma` is given. They are longer than those of `posi`, but cost nothing.
 
-    Scheffe (1953); Berk, Brown, Buja, Zhang and Zhao (2013).
+    Parameters
+    ----------
+    $data
+    $sigma
+    $level
+    $penalty
+    $lasso
+
+    Returns
+    -------
+    $table
+
+    Notes
+    -----
+    The guarantee holds however the model is chosen, for Gaussian noise of constant variance. The
+    p-values are simultaneous too.
+
+    References
+    ----------
+    Scheffe (1953), Biometrika 40, 87-104.
+    Berk, Brown, Buja, Zhang and Zhao (2013), Annals of Statistics 41, 802-837.
+
+    Examples
+    --------
+    $example
+    >>> table = selective.scheffe(X, y)
+    >>> table.variable[table.p_two_sided < 0.01].tolist()
+    ['intercept', 0, 3]
     """
-    problem = check_problem(X, y, rng, lasso)
-    fit = problem.select()
-    return problem.tabulate(Inference(fit, over_all_contrasts(fit, sigma), fit.active), alpha)
+    bound = partial(procedures.bound_all_models, bound="scheffe")
+    return check_data(X, y, lasso, sigma, rng).report(bound, alpha)
 
 
 @lasso_keywords
+@fill_docstring
 def lasso_path(
     X: ArrayLike, y: ArrayLike, penalties: ArrayLike | None = None, *, lasso: LassoOptions
 ) -> pd.DataFrame:
-    """The exact solution at each penalty: one row for each, and one column for each variable.
+    """The exact LASSO solution at each of several penalties.
 
-    `penalties` are on `penalty_scale`. By default there are 100, geometric from where nothing is
-    selected down to a thousandth of that, or a hundredth if p >= n. The other keywords are those
-    of `polyhedral`.
+    Parameters
+    ----------
+    $data
+    penalties : array_like, optional
+        On `penalty_scale`. By default there are 100, geometric from where nothing is selected down
+        to a thousandth of that, or a hundredth if p >= n.
+    penalty
+        Not used here; give `penalties`.
+    $lasso
+
+    Returns
+    -------
+    DataFrame
+        The coefficients, with a row for each penalty and a column for each variable.
+
+    Examples
+    --------
+    $example
+    >>> (selective.lasso_path(X, y, [20, 4]) != 0).sum(axis=1).tolist()
+    [1, 3]
     """
     import pandas as pd
 
-    if lasso.penalty != LassoOptions().penalty:
+    if lasso.penalty != "auto":
         raise ValueError("lasso_path takes `penalties`, not `penalty`")
-    X, y, settings, names, _ = check_problem(X, y, 0, lasso)
-    X = with_intercept(X) if settings.intercept else X
-    n, scale, logistic = len(y), settings.penalty_scale, settings.family == "logistic"
-    relative = relative_weights(settings, len(names))
+    data = check_data(X, y, lasso)
+    X, y, lasso = data.problem[:3]
+    matrix, relative = build_matrix(X, lasso.intercept), relative_weights(X, lasso)
+    n, scale, logistic = len(y), lasso.penalty_scale, lasso.family == "logistic"
     if penalties is None:
-        summed = penalty_grid(X, y, relative, logistic, 100)
+        summed = penalty_grid(matrix.X, y, relative, logistic, 100)
         penalties = [convert_penalty(value, n=n, source="sum", to=scale) for value in summed]
     given = as_vector(penalties, "penalties")
     if not len(given):
         raise ValueError("penalties is empty")
     summed = np.array([convert_penalty(value, n=n, source=scale) for value in given.tolist()])
-    coefs = solutions(X, y, relative, logistic, summed)
-    return pd.DataFrame(coefs, index=pd.Index(given, name="penalty"), columns=names)
+    coefs = solve_path(matrix.X, y, np.outer(summed, relative), logistic)
+    coefs = matrix.uncentre(coefs.T, np.arange(len(relative))).T
+    coefs[:, 0] += data.origin
+    index = pd.Index(given, name="penalty")
+    return pd.DataFrame(coefs * data.units, index=index, columns=data.names)
 
 
-def polyhedral_lemma(
-    D: ArrayLike,
-    A: ArrayLike,
-    b: ArrayLike,
-    *,
-    estimate: ArrayLike,
-    variance: ArrayLike,
-    cross_covariance: ArrayLike,
-    alpha: float = ALPHA,
+def _report_conditional(
+    data: UserData, variant: Variant, estimator: LogisticEstimator, alpha: float
 ) -> pd.DataFrame:
-    """Inference for the means of estimates t, given that the data D lie in {AD <= b}.
+    require_known("estimator", estimator, among=get_args(LogisticEstimator))
 
-    D and t are jointly normal, `variance` is Var(t) and `cross_covariance` is Cov(D, t), with one
-    column for each estimate. With Gamma = Cov(D, t) / Var(t), the remainder N = D - Gamma t is
-    independent of t. Given N, t is normal and truncated to {t: A (N + Gamma t) <= b}. For the
-    contrast t = eta'D with Cov(D) = S, pass eta'S eta and S eta. The one-sided p-value is against
-    a positive mean.
+    def infer(problem: Problem) -> Inference:
+        inference = procedures.condition(problem, variant, estimator)
+        return _refuse_separation(inference) if estimator == "one_step" else inference
 
-    Lee, Sun, Sun and Taylor (2016).
-    """
-    data = as_vector(D, "D")
-    constraints = as_matrix(A, "A", columns=len(data))
-    bounds = as_vector(b, "b", length=len(constraints))
-    t = as_vector(estimate, "estimate").copy()
-    variances = as_vector(variance, "variance", length=len(t))
-    cross = as_matrix(cross_covariance, "cross_covariance", columns=len(t))
-    if len(cross) != len(data):
-        raise ValueError(f"cross_covariance has {len(cross)} rows where {len(data)} are needed")
-    if variances.min() <= 0:
-        raise ValueError(f"variance must be positive, not {variances.min()}")
-    slack = bounds - constraints @ data
-    broken = np.flatnonzero(slack < -_rounding(constraints, data))
-    if len(broken):
-        raise ValueError(f"D is not in the event: row {broken[0]} of AD exceeds b")
-    # Without this, a constraint that is tight but does not move would truncate at the estimate.
-    moves = constraints @ cross
-    moves[np.abs(moves) <= _rounding(constraints, cross)] = 0
-    sd = np.sqrt(variances)
-    offsets = polyhedron_offsets(np.maximum(slack, 0), np.ascontiguousarray((moves / sd).T))
-    return tabulate_law(Truncated(t, sd, offsets), alpha, range(len(t)), True)
+    return data.report(infer, alpha)
 
 
-def file_drawer(
-    z: ArrayLike, *, threshold: float = THRESHOLD, sides: Sides = 1, alpha: float = ALPHA
-) -> pd.DataFrame:
-    """Inference for the means of those z ~ N(mean, 1) that pass a threshold.
-
-    With one side the rule is z > threshold, and an interval grows without bound as z nears it.
-    With two it is |z| > threshold, and the lengths stay bounded. The one-sided p-value is on
-    the side that was passed.
-
-    Zhong and Prentice (2008); Fithian, Sun and Taylor (2014).
-    """
-    if sides not in get_args(Sides):
-        raise ValueError(f"sides must be 1 or 2, not {sides!r}")
-    if not isinstance(threshold, Real) or not 0 <= threshold < math.inf:
-        raise ValueError(f"threshold must be a number, at least 0, not {threshold!r}")
-    reported, law = passing(as_vector(z, "z"), threshold, sides)
-    return tabulate_law(law, alpha, reported.tolist(), law.estimate > 0)
+def _refuse_separation(inference: Inference) -> Inference:
+    """One Newton step exists even if the classes are separated, but it estimates nothing."""
+    fit = inference.fit
+    if fit.logistic and len(fit.active):
+        fit_glm(fit.X[:, fit.active], fit.y, "logit")
+    return inference
 
 
-def _rounding(left: FloatArray, right: FloatArray) -> FloatArray:
-    return 1e-14 * (np.abs(left) @ np.abs(right))
+def _choose_columns(names: list[Hashable], choose: Chooser, fit: LassoFit) -> IntArray:
+    places = {name: j for j, name in enumerate(names)}
+    if len(places) < len(names):
+        raise ValueError("the variables cannot be chosen by name: two of them have the same name")
+    selected = fit.active[fit.weights[fit.active] > 0]
+    signs = np.sign(fit.coef[selected]).astype(int).tolist()
+    columns = set(np.flatnonzero(fit.weights == 0).tolist())
+    for name in choose([names[j] for j in selected], signs):
+        if name not in places:
+            raise unknown("variable", name, map(str, places))
+        columns.add(places[name])
+    return np.array(sorted(columns), np.intp)

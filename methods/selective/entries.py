@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from annotated_types import Interval
@@ -16,39 +16,72 @@ from simstudy.numerics.glm import Link
 from simstudy.parameters import MAX_SIZE, Count, NonNegative, Proportion
 
 from ..common.options import spread_options
-from .baselines import (
-    SELECTION_SHARE,
-    Simultaneous,
-    Student,
-    ignoring_selection,
-    on_held_out_noise,
-    on_held_out_rows,
-    over_all_contrasts,
-)
-from .lasso_fit import Sigma, select
-from .pairs_model import RESAMPLES, Covariance
+from . import procedures
+from .classical import Student
+from .lasso_fit import LassoFit
+from .logistic import LogisticEstimator
+from .noise import Sigma
+from .pairs_model import RESAMPLES, Covariance, PairsEstimator
 from .penalty import LassoOptions
 from .polyhedron import THRESHOLD, Sides, passing
-from .procedures import Inference, Variant, condition, condition_chosen, condition_pairs
+from .procedures import (
+    CARVING_SHARE,
+    SPLITTING_SHARE,
+    Event,
+    Inference,
+    ModelEvent,
+    Problem,
+    Variant,
+)
+from .simultaneous import BoundName, Hybrid, Simultaneous
+
+
+class NoiseOptions(NamedTuple):
+    """The study's `sigma`, and what its scenario lets methods know about the noise and the mean."""
+
+    sigma: Sigma = None
+    known_sigma: float | None = None
+    known_gaussian_noise: bool = False
+    known_linear_mean: bool = False
+
+    def pose(self, data: Regression, lasso: LassoOptions, seed: int) -> Problem:
+        use_known = self.sigma is None and lasso.family == "gaussian"
+        return Problem(data.X, data.y, lasso, self.known_sigma if use_known else self.sigma, seed)
+
+    def is_exact_for(self, inference: Inference) -> bool:
+        """Whether the inference's law is exact: sigma is the true one, or its estimate is a chi."""
+        noise = inference.noise
+        if (
+            noise is None
+            or inference.fit.logistic
+            or not (noise.exact and self.known_gaussian_noise)
+        ):
+            return False
+        return noise.sigma == self.known_sigma if noise.df == math.inf else self.known_linear_mean
+
 
 lasso_keywords = spread_options("lasso", LassoOptions())
+noise_keywords = spread_options("noise", NoiseOptions())
 
 
+@noise_keywords
 @lasso_keywords
 def conditional(
     data: Regression,
     alpha: float,
     shared_seed: int,
     variant: Variant = "polyhedral",
-    sigma: Sigma = None,
-    known_sigma: float | None = None,
-    known_gaussian_noise: bool = False,
+    estimator: LogisticEstimator = "firth",
     *,
     lasso: LassoOptions,
+    noise: NoiseOptions,
 ) -> Intervals:
-    sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
-    inference = condition(select(data.X, data.y, lasso, shared_seed), variant, sigma)
-    return _answer(inference, alpha, lasso, _conditional_level(alpha, exact, lasso))
+    inference = procedures.condition(noise.pose(data, lasso, shared_seed), variant, estimator)
+    given_signs = variant.startswith("polyhedral")
+    # Firth's estimate is shrunk, so it overcovers nulls that may have either sign.
+    generous = lasso.family == "logistic" and estimator == "firth" and not given_signs
+    guarantee = _at_least(alpha) if generous else _level_of(inference, alpha, noise)
+    return _answer(inference, alpha, guarantee)
 
 
 @lasso_keywords
@@ -58,14 +91,17 @@ def pairs(
     shared_seed: int,
     covariance: Covariance = "sandwich",
     resamples: Annotated[int, Interval(ge=2, le=MAX_SIZE)] = RESAMPLES,
+    estimator: PairsEstimator = "mle",
+    small_sample: bool = True,
     *,
     lasso: LassoOptions,
 ) -> Intervals:
-    fit = select(data.X, data.y, lasso, shared_seed)
-    inference = condition_pairs(fit, covariance, resamples, shared_seed)
-    return _answer(inference, alpha, lasso, _conditional_level(alpha, False, lasso))
+    problem = Problem(data.X, data.y, lasso, None, shared_seed)
+    inference = procedures.condition_pairs(problem, covariance, resamples, estimator, small_sample)
+    return _answer(inference, alpha, _level(alpha, False))
 
 
+@noise_keywords
 @lasso_keywords
 def chosen_target(
     data: Regression,
@@ -73,79 +109,96 @@ def chosen_target(
     shared_seed: int,
     always: tuple[Count, ...] = (),
     link: Link | None = None,
-    sigma: Sigma = None,
-    known_sigma: float | None = None,
-    known_gaussian_noise: bool = False,
+    small_sample: bool = True,
     *,
     lasso: LassoOptions,
+    noise: NoiseOptions,
 ) -> Intervals:
     """The model with the selected columns and those in `always`, under any link."""
-    fit = select(data.X, data.y, lasso, shared_seed)
     if max(always, default=0) >= data.X.shape[1]:
         raise ValueError(f"always={list(always)} names a column beyond the {data.X.shape[1]} of X")
-    columns = np.union1d(fit.active, np.array(always, np.intp) + lasso.intercept)
-    link = link or lasso.link
+
+    def choose(fit: LassoFit) -> IntArray:
+        return np.union1d(fit.active, np.array(always, np.intp) + lasso.intercept)
+
+    link, problem = link or lasso.link, noise.pose(data, lasso, shared_seed)
     saturated = link == lasso.link == "identity"
-    sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
-    inference = condition_chosen(fit, columns, link, saturated, sigma)
-    guarantee = _conditional_level(alpha, exact and saturated, lasso)
-    return _answer(inference, alpha, lasso, guarantee, link=link)
+    inference = procedures.condition_chosen(problem, choose, link, saturated, small_sample)
+    return _answer(inference, alpha, _level_of(inference, alpha, noise), link)
 
 
+@noise_keywords
 @lasso_keywords
-def naive(
+def carving(
     data: Regression,
     alpha: float,
     shared_seed: int,
+    given: Event = "signs",
+    selection_share: Proportion = CARVING_SHARE,
     *,
     lasso: LassoOptions,
+    noise: NoiseOptions,
 ) -> Intervals:
-    fit = select(data.X, data.y, lasso, shared_seed)
-    return _answer(Inference(fit, ignoring_selection(fit), fit.active), alpha, lasso, None)
+    inference = procedures.carve(noise.pose(data, lasso, shared_seed), given, selection_share)
+    return _answer(inference, alpha, _level_of(inference, alpha, noise))
 
 
+@noise_keywords
+@lasso_keywords
+def hybrid(
+    data: Regression,
+    alpha: float,
+    shared_seed: int,
+    given: ModelEvent = "signs",
+    bound: BoundName = "auto",
+    *,
+    lasso: LassoOptions,
+    noise: NoiseOptions,
+) -> Intervals:
+    inference = procedures.hybridise(noise.pose(data, lasso, shared_seed), given, bound, alpha)
+    guarantee = Guarantee(0.0, alpha, noise.is_exact_for(inference), "fcr", pivots="none")
+    return _answer(inference, alpha, guarantee)
+
+
+@lasso_keywords
+def naive(data: Regression, alpha: float, shared_seed: int, *, lasso: LassoOptions) -> Intervals:
+    problem = Problem(data.X, data.y, lasso, None, shared_seed)
+    return _answer(procedures.ignore_selection(problem), alpha, None)
+
+
+@noise_keywords
 @lasso_keywords
 def splitting(
     data: Regression,
     alpha: float,
     shared_seed: int,
     held_out: Literal["rows", "noise"] = "rows",
-    selection_share: Proportion = SELECTION_SHARE,
-    sigma: Sigma = None,
-    known_sigma: float | None = None,
-    known_gaussian_noise: bool = False,
+    selection_share: Proportion = SPLITTING_SHARE,
     *,
     lasso: LassoOptions,
+    noise: NoiseOptions,
 ) -> Intervals:
-    sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
-    arguments = data.X, data.y, lasso, sigma, selection_share, shared_seed
-    if held_out == "noise":
-        fit, law = on_held_out_noise(*arguments)
-        return _answer(Inference(fit, law, fit.active), alpha, lasso, _level(alpha, exact))
-    fit, law, rows = on_held_out_rows(*arguments)
-    guarantee = _level(alpha, exact)
-    if law.df < math.inf:
-        # Residuals of a wrong model overstate sigma.
-        guarantee = Guarantee(1 - alpha, exact=False, pivots="none")
-    return _answer(Inference(fit, law, fit.active), alpha, lasso, guarantee, rows=rows)
+    split = procedures.split_rows if held_out == "rows" else procedures.split_noise
+    inference = split(noise.pose(data, lasso, shared_seed), selection_share)
+    return _answer(inference, alpha, _level_of(inference, alpha, noise))
 
 
+@noise_keywords
 @lasso_keywords
 def scheffe(
-    data: Regression,
-    alpha: float,
-    shared_seed: int,
-    sigma: Sigma = None,
-    known_sigma: float | None = None,
-    known_gaussian_noise: bool = False,
-    *,
-    lasso: LassoOptions,
+    data: Regression, alpha: float, shared_seed: int, *, lasso: LassoOptions, noise: NoiseOptions
 ) -> Intervals:
-    fit = select(data.X, data.y, lasso, shared_seed)
-    sigma, exact = _noise(sigma, lasso, known_sigma, known_gaussian_noise)
-    guarantee = Guarantee(1 - alpha, exact=exact, measure="simultaneous_coverage", pivots="none")
-    law = over_all_contrasts(fit, sigma)
-    return _answer(Inference(fit, law, fit.active), alpha, lasso, guarantee)
+    inference = procedures.bound_all_models(noise.pose(data, lasso, shared_seed), "scheffe")
+    return _answer(inference, alpha, _simultaneous_level(alpha, noise.is_exact_for(inference)))
+
+
+@noise_keywords
+@lasso_keywords
+def posi(
+    data: Regression, alpha: float, shared_seed: int, *, lasso: LassoOptions, noise: NoiseOptions
+) -> Intervals:
+    inference = procedures.bound_all_models(noise.pose(data, lasso, shared_seed), "posi")
+    return _answer(inference, alpha, _simultaneous_level(alpha, noise.is_exact_for(inference)))
 
 
 def file_drawer(
@@ -161,15 +214,12 @@ def file_drawer(
     return Intervals(*law.interval(alpha), law.estimate, law.sd, law.cdf, guarantee=guarantee)
 
 
-def _noise(
-    sigma: Sigma, lasso: LassoOptions, known_sigma: float | None, gaussian_noise: bool
-) -> tuple[Sigma, bool]:
-    """The sigma to use, and whether the noise is known to be Gaussian with just that sigma."""
-    if lasso.family == "logistic" or known_sigma is None:
-        return sigma, False
-    if sigma is None:
-        return known_sigma, gaussian_noise
-    return sigma, gaussian_noise and sigma == known_sigma
+def _level_of(inference: Inference, alpha: float, known: NoiseOptions) -> Guarantee:
+    noise = inference.noise
+    if noise is not None and not noise.exact and noise.df < math.inf:
+        # Where the law of sigma's estimate is not known, it errs on the safe side.
+        return _at_least(alpha)
+    return _level(alpha, known.is_exact_for(inference))
 
 
 @functools.lru_cache(maxsize=256)
@@ -178,29 +228,26 @@ def _level(alpha: float, exact: bool) -> Guarantee:
     return Guarantee(1 - alpha, 1 - alpha, exact)
 
 
-def _conditional_level(alpha: float, exact: bool, lasso: LassoOptions) -> Guarantee | None:
-    """Cross-validation looks at y, and the selection event does not account for that."""
-    return None if lasso.penalty == "cv" else _level(alpha, exact)
+def _at_least(alpha: float) -> Guarantee:
+    return Guarantee(1 - alpha, exact=False, pivots="none")
+
+
+def _simultaneous_level(alpha: float, exact: bool) -> Guarantee:
+    return Guarantee(1 - alpha, exact=exact, measure="simultaneous_coverage", pivots="none")
 
 
 def _answer(
-    inference: Inference,
-    alpha: float,
-    lasso: LassoOptions,
-    guarantee: Guarantee | None,
-    link: Link | None = None,
-    rows: IntArray | None = None,
+    inference: Inference, alpha: float, guarantee: Guarantee | None, link: Link | None = None
 ) -> Intervals:
-    law, columns = inference.law, inference.columns
-    if lasso.intercept:
-        slopes = (part[1:] if isinstance(part, np.ndarray) else part for part in law)
-        law, columns = type(law)._make(slopes), columns[1:] - 1
+    lasso, rows = inference.fit.lasso, inference.rows
+    inference = inference.without_intercept()
+    law, columns = inference.law, inference.columns - 1 if lasso.intercept else inference.columns
     model = columns, link or lasso.link, lasso.intercept
     return Intervals(
         *law.interval(alpha),
         law.estimate,
         law.sd,
-        None if isinstance(law, Simultaneous) else law.cdf,
+        None if isinstance(law, Simultaneous | Hybrid) else law.cdf,
         target=Target(inference.target, model if rows is None else (*model, rows)),
         guarantee=guarantee,
     )

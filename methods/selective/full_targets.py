@@ -1,24 +1,62 @@
-"""Reference laws for the selected variables' coefficients in the model with all the columns."""
+"""The model with all the columns, and the laws of the selected variables' coefficients in it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray, IntArray, as_vector
 from simstudy.numerics.compiled import compiled
 
 from ..lasso.linear import dot, enter, index, leave, solve
 from ..lasso.quadratic import NEARLY_COLLINEAR, minimise
-from .lasso_fit import FullModel, LassoFit, full_fit
+from ..lasso.solver import solve_lasso
+from .lasso_fit import ColumnError, LassoFit
 from .polyhedron import target_given_signs
-from .truncated_normal import Truncated
+from .truncated import Truncated
+
+
+class FullGram(NamedTuple):
+    """Q, and the Cholesky factor of the columns that are not combinations of earlier ones."""
+
+    gram: FloatArray
+    factor: FloatArray
+    kept: IntArray
+
+    def solve(self, scores: FloatArray) -> FloatArray:
+        """Q^-1 times a vector, or times each row of a matrix, with 0 for the other columns."""
+        return _solve_rows(self.factor, self.kept, np.array(scores, ndmin=2)).reshape(scores.shape)
+
+
+@shared
+def factorise(X: FloatArray, curvature: FloatArray | None) -> FullGram:
+    root = X if curvature is None else X * np.sqrt(curvature)[:, None]
+    gram = root.T @ root
+    return FullGram(gram, *_factorise(gram))
+
+
+def identify(fit: LassoFit) -> FullGram:
+    """The factor at the fit. It is an error if the full model has no unique coefficients."""
+    n, p = fit.X.shape
+    if p > n:
+        raise ValueError(
+            f"the full model needs more rows than columns, not {n} rows and {p} columns"
+        )
+    full = factorise(fit.X, fit.curvature if fit.logistic else None)
+    if len(full.kept) < p:
+        raise ColumnError(
+            "the full model's coefficients are not identified: column {} of X is zero, "
+            "a duplicate or a linear combination of those before it",
+            int(np.setdiff1d(np.arange(p), full.kept)[0]) - fit.lasso.intercept,
+        )
+    return full
 
 
 def full_given_signs(fit: LassoFit, sigma: float) -> Truncated:
     """Given (E, s). The covariance of coefficient j with X'y is sigma^2 in place j, else 0."""
-    full, variance = _identified(fit)
-    with_score = sigma**2 * (fit.active[:, None] == np.arange(len(fit.coef)))
-    return target_given_signs(fit, full.estimate[fit.active], sigma * np.sqrt(variance), with_score)
+    contrasts, estimate, variance = _full_estimates(fit, identify(fit))
+    return target_given_signs(fit, estimate, sigma * np.sqrt(variance), sigma**2 * contrasts)
 
 
 def full_given_selected(fit: LassoFit, sigma: float) -> Truncated:
@@ -27,38 +65,72 @@ def full_given_selected(fit: LassoFit, sigma: float) -> Truncated:
     Along its line only c_j moves, so the LASSO without column j stays as it is, and j is left
     out exactly when its score against that fit is within its penalty.
     """
-    full, variance = _identified(fit)
-    sd = sigma * np.sqrt(variance)
+    full = identify(fit)
+    _, estimate, variance = _full_estimates(fit, full)
+    c = full.gram @ fit.coef + fit.score
+    score = _scores_when_left_out(full.gram.copy(), c, fit.weights.copy(), fit.coef, fit.active)
+    return outside_penalty(fit, estimate, variance, score, sigma)
+
+
+def outside_penalty(
+    fit: LassoFit, estimate: FloatArray, variance: FloatArray, score: FloatArray, sigma: float
+) -> Truncated:
+    """The law given that each score against the fit without its column exceeds its penalty."""
+    sd, weights = sigma * np.sqrt(variance), fit.weights[fit.active]
     offsets = np.empty((len(sd), 2, 2))
     offsets[:, 0, 0], offsets[:, 1, 1] = -math.inf, math.inf
-    c, weights = full.gram @ fit.coef + fit.score, fit.weights[fit.active]
-    score = _scores_when_left_out(full.gram.copy(), c, fit.weights.copy(), fit.coef, fit.active)
     offsets[:, 0, 1] = (-weights - score) * variance / sd
     offsets[:, 1, 0] = (weights - score) * variance / sd
-    return Truncated(full.estimate[fit.active], sd, offsets)
+    return Truncated(estimate, sd, offsets)
 
 
-def _identified(fit: LassoFit) -> tuple[FullModel, FloatArray]:
-    full = full_fit(fit, "the full model")
-    p = len(fit.coef)
-    if len(full.kept) < p:
-        first = np.setdiff1d(np.arange(p), full.kept)[0] - fit.intercept
-        raise ValueError(
-            f"the full model's coefficients are not identified: column {first} of X is zero, "
-            "a duplicate or a linear combination of those before it"
-        )
-    return full, _inverse_diagonal(full.factor, fit.active)
+def logistic_scores_when_left_out(fit: LassoFit) -> FloatArray:
+    """Each active column's score at the logistic LASSO that is refitted without it."""
+    scores = np.zeros(len(fit.active))
+    for k, j in enumerate(fit.active):
+        if fit.weights[j] > 0:
+            weights, start = fit.weights.copy(), fit.coef.copy()
+            weights[j], start[j] = np.finfo(float).max, 0.0
+            scores[k] = solve_lasso(fit.X, fit.y, as_vector(weights, "weights"), True, start)[1][j]
+    return scores
+
+
+def full_contrasts(fit: LassoFit) -> FloatArray:
+    """Row k picks the kth active variable's coefficient, at the given origins, from them all."""
+    contrasts = np.zeros((len(fit.active), len(fit.coef)))
+    contrasts[np.arange(len(fit.active)), fit.active] = 1.0
+    if fit.matrix.centre is not None:
+        contrasts[0] -= fit.matrix.centre
+    return contrasts
+
+
+def _full_estimates(fit: LassoFit, full: FullGram) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The contrasts, their least-squares or one-step estimates, and the variances if sigma is 1."""
+    contrasts = full_contrasts(fit)
+    directions = full.solve(contrasts)
+    estimate = contrasts @ fit.coef + directions @ fit.score
+    return contrasts, estimate, np.vecdot(contrasts, directions)
 
 
 @compiled
-def _inverse_diagonal(factor: FloatArray, columns: IntArray) -> FloatArray:
-    diagonal = np.empty(len(columns))
-    for k in range(len(columns)):
-        unit = np.zeros(len(factor))
-        unit[columns[k]] = 1.0
-        solve(factor, len(factor), unit)
-        diagonal[k] = unit[columns[k]]
-    return diagonal
+def _factorise(gram: FloatArray) -> tuple[FloatArray, IntArray]:
+    p = len(gram)
+    factor, kept, size = np.empty((p, p)), np.empty(p, np.intp), index(0)
+    for j in range(p):
+        size += enter(gram, factor, kept, size, j)
+    return factor, kept[:size]
+
+
+@compiled
+def _solve_rows(factor: FloatArray, kept: IntArray, rows: FloatArray) -> FloatArray:
+    solutions, work = np.zeros(rows.shape), np.empty(len(kept))
+    for k in range(len(rows)):
+        for i in range(len(kept)):
+            work[i] = rows[k, kept[i]]
+        solve(factor, len(kept), work)
+        for i in range(len(kept)):
+            solutions[k, kept[i]] = work[i]
+    return solutions
 
 
 @compiled

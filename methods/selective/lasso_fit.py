@@ -1,11 +1,11 @@
-"""The LASSO fit that every selective method starts from, and the noise level that goes with it.
+"""The LASSO fit that every selective method starts from.
 
-For the logistic family, everything downstream treats the quadratic approximation at the fit as if
-it were a Gaussian problem with Gram matrix Q = X'WX and sigma = 1.
+For the logistic family, the selection event is that of the quadratic approximation at the fit: a
+Gaussian problem with Gram matrix Q = X'WX and sigma = 1.
 """
 
-import math
-from typing import Literal, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -13,27 +13,78 @@ from scipy.special import expit
 from simstudy.contracts.sharing import count, shared
 from simstudy.numerics.arrays import DOUBLE, FloatArray, IntArray, as_matrix, as_vector
 from simstudy.numerics.compiled import compiled
-from simstudy.parameters import Positive
 
-from ..lasso.linear import append, enter, index, solve
+from ..lasso.linear import append, solve
 from ..lasso.solver import solve_lasso
-from .cross_validation import cross_validated_weights
-from .penalty import LassoOptions, as_positive, penalty_weights, relative_weights
-
-Sigma = Positive | Literal["estimate"] | None
+from .penalty import LassoOptions, as_positive, convert_penalty, given_weights
 
 # A score this near its penalty is tied with it.
 TIE = 1e-9
 
 
-class LassoFit(NamedTuple):
-    """A fit with active set E. With an intercept, column 0 of `X` is ones."""
+class ColumnError(ValueError):
+    """A fault of one column of X. The arguments are a message with a gap for it, and its number."""
+
+    def __str__(self) -> str:
+        return self.args[0].format(self.args[1])
+
+    def by_name(self, names: Sequence[Hashable]) -> ValueError:
+        return ValueError(self.args[0].format(repr(names[self.args[1]])))
+
+
+class ModelMatrix(NamedTuple):
+    """With an intercept, column 0 of `X` is ones and the others have had `centre` subtracted.
+
+    Their origins then cost no digits, and change no slope.
+    """
 
     X: FloatArray
+    centre: FloatArray | None
+
+    def uncentre(self, rows: FloatArray, columns: IntArray) -> FloatArray:
+        """Turn what is linear in the coefficients of `columns` into that for the given origins."""
+        if self.centre is None:
+            return rows
+        return np.concatenate([[rows[0] - self.centre[columns] @ rows], rows[1:]])
+
+    def variances(self, covariance: FloatArray, columns: IntArray) -> FloatArray:
+        """Those of the coefficients for the given origins."""
+        return self.uncentre(self.uncentre(covariance, columns).T, columns).diagonal()
+
+
+def build_matrix(X: FloatArray, intercept: bool) -> ModelMatrix:
+    return _centre_columns(X) if intercept else ModelMatrix(X, None)
+
+
+@shared
+def _centre_columns(X: FloatArray) -> ModelMatrix:
+    wider = np.zeros((len(X), X.shape[1] + 1))
+    # From the first row, so that a constant column becomes exactly zero.
+    wider[:, 1:] = X - X[0]
+    means = wider.mean(axis=0)
+    wider -= means
+    wider[:, 0] = 1
+    return ModelMatrix(wider, means + np.append(0.0, X[0]))
+
+
+def relative_weights(X: FloatArray, lasso: LassoOptions) -> FloatArray:
+    """The multiplier of lambda for each column of the model matrix."""
+    weights = given_weights(lasso._replace(penalty=1.0), X.shape[1])
+    if lasso.standardize:
+        sd = (X - X[0]).std(axis=0)
+        # A constant column has no spread to go by, and must not lose its penalty.
+        weights = weights * np.where(sd > 0, sd, np.where(X[0] == 0, 1.0, abs(X[0])))
+    return np.append(0.0, weights) if lasso.intercept else weights
+
+
+class LassoFit(NamedTuple):
+    """A fit with active set E. Coefficients are those of the model matrix."""
+
+    matrix: ModelMatrix
     y: FloatArray
-    logistic: bool
-    intercept: bool
+    lasso: LassoOptions
     weights: FloatArray
+    """The multiplier of each |b_j|."""
     coef: FloatArray
     score: FloatArray
     """X'(y - fitted mean)."""
@@ -47,6 +98,22 @@ class LassoFit(NamedTuple):
     refit: FloatArray
     """Least squares on E, or one Newton step from the logistic LASSO."""
 
+    @property
+    def X(self) -> FloatArray:
+        return self.matrix.X
+
+    @property
+    def logistic(self) -> bool:
+        return self.lasso.family == "logistic"
+
+    def estimates(self) -> FloatArray:
+        """The refit, with the intercept at the given origins."""
+        return self.matrix.uncentre(self.refit, self.active)
+
+    def variances(self) -> FloatArray:
+        """Those of `estimates` if sigma is 1."""
+        return self.matrix.variances(self.inverse, self.active)
+
     def residuals(self, coef: FloatArray) -> FloatArray:
         """y less its mean at these coefficients."""
         eta = self.X @ coef
@@ -58,34 +125,25 @@ class LassoFit(NamedTuple):
 
 
 @shared
-def select(X: FloatArray, y: FloatArray, lasso: LassoOptions, seed: int) -> LassoFit:
-    """Fit the LASSO and refuse a selection that is not unique. `seed` draws the folds for `cv`."""
+def select(X: FloatArray, y: FloatArray, lasso: LassoOptions) -> LassoFit:
+    """Fit the LASSO at a penalty that is a number, and refuse a selection that is not unique."""
     if not _is_ready(X, y):
         X = as_matrix(X, "X")
         y = as_vector(y, "y", length=len(X))
-    if lasso.intercept:
-        X = with_intercept(X)
-    logistic = lasso.family == "logistic"
-    if lasso.penalty == "cv":
-        relative = relative_weights(lasso, X.shape[1])
-        weights = cross_validated_weights(X, y, relative, logistic, seed)
-    else:
-        weights = penalty_weights(lasso, *X.shape)
+    penalty = as_positive(lasso.penalty, "penalty")
+    summed = convert_penalty(penalty, n=len(y), source=lasso.penalty_scale)
+    matrix, weights = build_matrix(X, lasso.intercept), summed * relative_weights(X, lasso)
+    weights.flags.writeable = False
     count("fits")
-    fit = solve_lasso(X, y, weights, logistic, np.empty(0))
-    inverse, refit, redundant = _refit_active(X, weights, *fit)
+    fit = solve_lasso(matrix.X, y, weights, lasso.family == "logistic", np.empty(0))
+    inverse, refit, redundant = _refit_active(matrix.X, weights, *fit)
     if redundant >= 0:
-        raise ValueError(
-            f"the LASSO's selection is not unique: column {redundant - lasso.intercept} of X "
-            "is a duplicate or a linear combination of selected or unpenalised columns"
+        raise ColumnError(
+            "the LASSO's selection is not unique: column {} of X is a duplicate or a linear "
+            "combination of selected or unpenalised columns",
+            redundant - lasso.intercept,
         )
-    return LassoFit(X, y, logistic, lasso.intercept, weights, *fit, inverse, refit)
-
-
-def with_intercept(X: FloatArray) -> FloatArray:
-    wider = np.concatenate([np.ones((len(X), 1)), X], axis=1)
-    wider.flags.writeable = False
-    return wider
+    return LassoFit(matrix, y, lasso, weights, *fit, inverse, refit)
 
 
 def _is_ready(X: FloatArray, y: FloatArray) -> bool:
@@ -136,78 +194,3 @@ def _refit_active(
     for k in range(size):
         refit[k] += coef[active[k]]
     return inverse, refit, -1
-
-
-class FullModel(NamedTuple):
-    """The model with every column that is not a combination of earlier ones."""
-
-    gram: FloatArray
-    factor: FloatArray
-    kept: IntArray
-    estimate: FloatArray
-    """Q^-1 c: least squares, or one Newton step from the logistic LASSO."""
-
-
-def full_fit(fit: LassoFit, purpose: str) -> FullModel:
-    n, p = fit.X.shape
-    if p > n:
-        raise ValueError(f"{purpose} needs more rows than columns, not {n} rows and {p} columns")
-    return _full_fit(fit.X, fit.curvature, fit.coef, fit.score, fit.logistic)
-
-
-@shared
-def _full_fit(
-    X: FloatArray, curvature: FloatArray, coef: FloatArray, score: FloatArray, logistic: bool
-) -> FullModel:
-    root = X * np.sqrt(curvature)[:, None] if logistic else X
-    gram = root.T @ root
-    return FullModel(gram, *_factorise(gram, coef, score))
-
-
-@compiled
-def _factorise(
-    gram: FloatArray, coef: FloatArray, score: FloatArray
-) -> tuple[FloatArray, IntArray, FloatArray]:
-    p = len(gram)
-    factor, kept, step, estimate = np.empty((p, p)), np.empty(p, np.intp), np.empty(p), np.empty(p)
-    size = index(0)
-    for j in range(p):
-        step[size], estimate[j] = score[j], coef[j]
-        size += enter(gram, factor, kept, size, j)
-    solve(factor, size, step)
-    for i in range(size):
-        estimate[kept[i]] += step[i]
-    return factor, kept[:size], estimate
-
-
-def is_estimated(sigma: Sigma) -> bool:
-    """Whether a Gaussian fit is to estimate its noise level."""
-    return sigma is None or (isinstance(sigma, str) and sigma == "estimate")
-
-
-def noise_level(fit: LassoFit, sigma: Sigma) -> tuple[float, float]:
-    """Sigma and its degrees of freedom, which are infinite if it is given.
-
-    `None` means 1 for the logistic family and "estimate" for the Gaussian. The estimate is from
-    the full model's Pearson residuals: the selected model's are biased by the selection.
-    """
-    if sigma is None and fit.logistic:
-        return 1.0, math.inf
-    if not is_estimated(sigma):
-        return as_positive(sigma, "sigma"), math.inf
-    purpose = "sigma is not given, and estimating it"
-    full = full_fit(fit, purpose)
-    df = len(fit.y) - len(full.kept)
-    if df == 0:
-        raise ValueError(f"{purpose} needs more rows than columns, not {len(fit.y)} of each")
-    residuals = fit.residuals(full.estimate)
-    squares = float(residuals @ (residuals / fit.curvature))
-    if not math.isfinite(squares):
-        raise ValueError(f"{purpose} fails: some fitted probabilities are 0 or 1")
-    refuse_exact_fit(squares, fit.y)
-    return math.sqrt(squares / df), df
-
-
-def refuse_exact_fit(residual_squares: float, y: FloatArray) -> None:
-    if residual_squares <= 1e-26 * float(y @ y):
-        raise ValueError("the columns fit y exactly, so the noise level cannot be estimated")

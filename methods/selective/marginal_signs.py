@@ -16,13 +16,13 @@ from simstudy.numerics.compiled import compiled
 from ..lasso.line import ENDLESS, STILL
 from ..lasso.linear import dot, enter, index, leave, solve
 from .lasso_fit import TIE, LassoFit
-from .truncated_normal import Truncated
+from .truncated import Truncated
 
 
 def partial_given_active(fit: LassoFit, sigma: float) -> Truncated:
     """A stretch of the line is kept if all of E is active on it and its signs pass the inactive
     constraints, which do not depend on the place on the line."""
-    size, variance = len(fit.active), fit.inverse.diagonal()
+    size, variance = len(fit.active), fit.variances()
     sd = sigma * np.sqrt(variance)
     if size == 0:
         return Truncated(np.empty(0), sd, np.empty((0, 1, 2)))
@@ -31,13 +31,13 @@ def partial_given_active(fit: LassoFit, sigma: float) -> Truncated:
     pull = np.ascontiguousarray(fit.regressions()[:, inactive].T)
     outside = pull, fit.score[inactive], (1 + TIE) * fit.weights[inactive]
     sets = []
-    for k, push in enumerate(sd / variance):
-        down, up = (_stretches(*problem, k, side * push, *outside) for side in (-1, 1))
+    for motion in fit.matrix.uncentre(fit.inverse, fit.active) * (sd / variance)[:, None]:
+        down, up = (_stretches(*problem, side * motion, sigma, *outside) for side in (-1, 1))
         sets.append([(-high, -low) for low, high in reversed(down)] + up)
     offsets = np.zeros((size, max(1, *map(len, sets)), 2))
     for row, pieces in zip(offsets, sets, strict=True):
         row[: len(pieces)] = np.reshape(pieces, (-1, 2))
-    return Truncated(fit.refit.copy(), sd, offsets)
+    return Truncated(fit.estimates(), sd, offsets)
 
 
 @compiled
@@ -45,13 +45,13 @@ def _stretches(
     inverse: FloatArray,
     weights: FloatArray,
     observed: FloatArray,
-    k: int,
-    push: float,
+    motion: FloatArray,
+    sigma: float,
     pull: FloatArray,
     inactive_score: FloatArray,
     inactive_weights: FloatArray,
 ) -> list[tuple[float, float]]:
-    """The stretches of t > 0 on which the LASSO selects E, when t push is added to X_k'y."""
+    """The stretches of t > 0 on which the LASSO selects E, when t motion is added to the refit."""
     p = len(weights)
     factor, zeros, size = np.empty((p, p)), np.empty(p, np.intp), index(0)
     coef, signs, score, shift = np.empty(p), np.empty(p), np.empty(p), np.empty(p)
@@ -59,15 +59,15 @@ def _stretches(
     for j in range(p):
         coef[j], signs[j] = observed[j], math.copysign(1.0, observed[j])
         unit[j] = math.sqrt(inverse[j, j])
-    noise, t = STILL * abs(push) * unit[k], 0.0
+    noise, t = STILL * sigma, 0.0
     stretches = []
     for _ in range(10_000 + 1000 * p):
         # `rate` is that of the coefficient or, on Z, that of the score.
         for i in range(size):
-            step[i] = push * inverse[k, zeros[i]]
+            step[i] = motion[zeros[i]]
         solve(factor, size, step)
         for j in range(p):
-            rate[j] = push * inverse[k, j]
+            rate[j] = motion[j]
         for i in range(size):
             row, value = inverse[zeros[i]], step[i]
             for j in range(p):

@@ -13,20 +13,22 @@ from simstudy.parameters import NonNegative, Positive
 
 Family = Literal["gaussian", "logistic"]
 PenaltyScale = Literal["sqrt_n", "sum", "glmnet", "sklearn", "sklearn_c"]
-Penalty = Positive | Literal["cv"]
+Penalty = Positive | Literal["auto", "cv"]
 
 
 class LassoOptions(NamedTuple):
     """Minimise the summed loss plus lambda * sum_j weights_j |b_j|, where `penalty` gives lambda.
 
     The loss is |y - Xb|^2 / 2 or the logistic negative log-likelihood. An intercept is never
-    penalised, and neither is a column of weight 0.
+    penalised, and neither is a column of weight 0. `standardize` multiplies each weight by its
+    column's standard deviation. These defaults are the registry's, for data in known units.
     """
 
     penalty: Penalty = 1.5
     penalty_scale: PenaltyScale = "sqrt_n"
     family: Family = "gaussian"
     intercept: bool = False
+    standardize: bool = False
     weights: tuple[NonNegative, ...] | None = None
 
     @property
@@ -46,6 +48,23 @@ def convert_penalty(
     - `glmnet`, `sklearn`: lambda / n, which is glmnet's `lambda` with `standardize=FALSE` and
       the `alpha` of scikit-learn's `LassoOptions`;
     - `sklearn_c`: 1 / lambda, the `C` of scikit-learn's `LogisticRegression`.
+
+    Parameters
+    ----------
+    penalty : float
+    n : int
+        The number of rows.
+    source, to : {"sum", "sqrt_n", "glmnet", "sklearn", "sklearn_c"}
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from simstudy.methods import selective
+    >>> selective.convert_penalty(1.5, n=100, source="sqrt_n", to="glmnet")
+    0.15
     """
     require_known("penalty scale", source, to, among=get_args(PenaltyScale))
     penalty, rows = as_positive(penalty, "penalty"), as_positive(n, "n")
@@ -54,26 +73,19 @@ def convert_penalty(
     return 1 / summed if to == "sklearn_c" else summed / unit[to]
 
 
-def as_positive(value: object, name: str) -> float:
+def as_positive(value: object, name: str, alternatives: str = "") -> float:
     if not (isinstance(value, (float, int, np.floating, np.integer)) and 0 < value < math.inf):
-        raise ValueError(f"{name} must be a positive number, not {value!r}")
+        raise ValueError(f"{name} must be a positive number{alternatives}, not {value!r}")
     return float(value)
 
 
-def relative_weights(lasso: LassoOptions, columns: int) -> FloatArray:
-    """One weight for each of the columns, of which the first may be the intercept."""
-    p = columns - lasso.intercept
+@functools.lru_cache(maxsize=64)
+def given_weights(lasso: LassoOptions, p: int) -> FloatArray:
+    """The weight of each of the p columns, before any standardising."""
     weights = np.ones(p) if lasso.weights is None else as_vector(lasso.weights, "weights", length=p)
     if weights.min() < 0:
         raise ValueError(f"weights must not be negative, but one is {weights.min()}")
     if lasso.penalty_scale == "glmnet" and weights.any():
         # glmnet rescales its `penalty.factor` to sum to p.
         weights = weights / weights.mean()
-    return np.append(0.0, weights) if lasso.intercept else weights
-
-
-@functools.lru_cache(maxsize=64)
-def penalty_weights(lasso: LassoOptions, n: int, columns: int) -> FloatArray:
-    """The multiplier of each |b_j|."""
-    summed = convert_penalty(as_positive(lasso.penalty, "penalty"), n=n, source=lasso.penalty_scale)
-    return as_vector(summed * relative_weights(lasso, columns), "the penalty")
+    return as_vector(weights, "weights")

@@ -13,7 +13,7 @@ from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.numerics.compiled import compiled
 
 from .lasso_fit import LassoFit
-from .truncated_normal import Truncated
+from .truncated import Truncated
 
 Sides = Literal[1, 2]
 
@@ -49,31 +49,31 @@ def passing(z: FloatArray, threshold: float, sides: Sides) -> tuple[IntArray, Tr
 
 def partial_given_signs(fit: LassoFit, sigma: float) -> Truncated:
     """The selected model's coefficients given (E, s). They do not move the inactive scores."""
-    return Truncated(
-        *_partial_law(fit.refit, fit.inverse, fit.coef, fit.weights, fit.active, sigma)
-    )
+    directions = fit.matrix.uncentre(fit.inverse, fit.active)
+    sd = sigma * np.sqrt(fit.variances())
+    offsets = _sign_offsets(directions, sd, fit.coef, fit.weights, fit.active, sigma)
+    return Truncated(fit.estimates(), sd, offsets)
 
 
 @compiled
-def _partial_law(
-    refit: FloatArray,
-    inverse: FloatArray,
+def _sign_offsets(
+    directions: FloatArray,
+    sd: FloatArray,
     coef: FloatArray,
     weights: FloatArray,
     active: IntArray,
     sigma: float,
-) -> tuple[FloatArray, FloatArray, FloatArray]:
+) -> FloatArray:
+    """Row k of `directions` is the covariance of target k with the refit if sigma is 1."""
     size = len(active)
-    estimate, sd, slack = np.empty(size), np.empty(size), np.empty(size)
-    rates = np.zeros((size, size))
+    slack, rates = np.empty(size), np.zeros((size, size))
     for k in range(size):
-        estimate[k], sd[k] = refit[k], sigma * math.sqrt(inverse[k, k])
         slack[k] = abs(coef[active[k]])
         for i in range(size):
             if weights[active[i]] > 0:
                 sign = math.copysign(1.0, coef[active[i]])
-                rates[k, i] = -sign * sd[k] * inverse[k, i] / inverse[k, k]
-    return estimate, sd, polyhedron_offsets(slack, rates)
+                rates[k, i] = -sign * sigma * (sigma / sd[k]) * directions[k, i]
+    return polyhedron_offsets(slack, rates)
 
 
 def target_given_signs(

@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 import simstudy.methods.selective as selective
 from simstudy.figures.saving import new_figure
 from simstudy.figures.scales import Scale
-from simstudy.figures.style import GUIDE, WIDTHS, Keywords, Look, journal_style
+from simstudy.figures.style import GUIDE, WIDTHS, Look, journal_style
 from simstudy.report.formats import Column
 
-PENALTY: Keywords = {"penalty": 15.0, "penalty_scale": "sum"}
+PENALTY = 15.0
+LASSO = {"penalty_scale": "sum", "intercept": False, "standardize": False}
 # What Taylor (2020) prints for variables 2 and 20: the quantity, our table, its column, the texts.
 PRINTED = (
     ("LASSO coefficient", "polyhedral", "lasso", "-0.01205666", "-0.11651073"),
@@ -41,12 +42,12 @@ def build_worked_example() -> WorkedExample:
     data = lecture_data()
     X, y = data.drop(columns="y"), data["y"]
     tables = {
-        "naive": selective.naive(X, y, alpha=0.05, **PENALTY),
-        "polyhedral": selective.polyhedral(X, y, sigma=1.0, alpha=0.1, **PENALTY),
+        "naive": selective.naive(X, y, alpha=0.05, penalty=PENALTY, **LASSO),
+        "polyhedral": selective.polyhedral(X, y, sigma=1.0, alpha=0.1, penalty=PENALTY, **LASSO),
     }
-    path = selective.lasso_path(X, y, np.geomspace(1, 32, 200), penalty_scale="sum")
+    path = selective.lasso_path(X, y, np.geomspace(1, 32, 200), **LASSO)
     # The figure compares the two at one level.
-    shown = tables | {"naive": selective.naive(X, y, alpha=0.1, **PENALTY)}
+    shown = tables | {"naive": selective.naive(X, y, alpha=0.1, penalty=PENALTY, **LASSO)}
     with journal_style():
         figure = new_figure(WIDTHS["double"], 2.5)
         left, right = figure.subplots(1, 2)
@@ -89,8 +90,8 @@ def _draw_path(ax: Axes, path: pd.DataFrame, selected: list[str]) -> None:
             ha="right",
             va="center",
         )
-    ax.axvline(PENALTY["penalty"], color=GUIDE, linewidth=0.7, linestyle=(0, (3, 2)))
-    Scale(0.65, 32, log=True).apply(ax, "x", [1, 2, 5, PENALTY["penalty"], 30])
+    ax.axvline(PENALTY, color=GUIDE, linewidth=0.7, linestyle=(0, (3, 2)))
+    Scale(0.65, 32, log=True).apply(ax, "x", [1, 2, 5, PENALTY, 30])
     ax.set(xlabel="Penalty", ylabel="Coefficient", title="The LASSO path")
 
 

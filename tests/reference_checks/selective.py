@@ -1,5 +1,8 @@
 """Exact cases, the lecture's worked example and the long runs for inference after the LASSO."""
 
+from types import SimpleNamespace
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
@@ -7,6 +10,10 @@ from scipy.special import ndtri
 
 from simstudy.lectures.worked_example import lecture_data
 from simstudy.methods import selective
+from simstudy.methods.selective import procedures
+
+# The lectures take the columns as they are.
+AS_GIVEN = {"intercept": False, "standardize": False}
 
 FUNCTIONS = {
     "polyhedral": selective.polyhedral,
@@ -23,10 +30,12 @@ def table_of(case, X, y):
         "penalty_scale": "sum",
         "weights": case["weights"],
         "family": case["family"],
+        "estimator": "one_step",
+        **AS_GIVEN,
     }
     if case["method"] == "pairs_sandwich":
-        return selective.pairs(X, y, **options)
-    return FUNCTIONS[case["method"]](X, y, sigma=case["sigma"] or "estimate", **options)
+        return selective.pairs(X, y, small_sample=False, **options)
+    return FUNCTIONS[case["method"]](X, y, sigma=case["sigma"] or "plug_in", **options)
 
 
 def compare(table, expected):
@@ -67,7 +76,9 @@ def lecture(case):
 
 
 def _lecture_naive(part, X, y):
-    table = selective.naive(X, y, alpha=0.05, penalty=1.5 / np.sqrt(100), penalty_scale="glmnet")
+    table = selective.naive(
+        X, y, alpha=0.05, penalty=1.5 / np.sqrt(100), penalty_scale="glmnet", **AS_GIVEN
+    )
     assert (table.variable + 1).tolist() == part["printed"]["active_one_based"]
     assert np.sign(table.lasso).tolist() == part["printed"]["signs"]
     assert_allclose(table[["lower", "upper"]], part["printed"]["ci"], rtol=0, atol=5e-8)
@@ -108,18 +119,18 @@ def _heteroscedastic(rng):
     return X, X[:, 0] * rng.standard_normal(500)
 
 
-LOGISTIC = {"family": "logistic", "penalty": 1.0, "intercept": True}
+LOGISTIC = {"family": "logistic", "penalty": 1.0, "intercept": True, "estimator": "one_step"}
 LONG_RUNS = {
     "naive": (_null(100, 20), selective.naive, {}),
     "poly_100_20": (_null(100, 20), selective.polyhedral, {"sigma": 1}),
     "logistic_null": (_coin(0.5), selective.polyhedral, LOGISTIC | {"intercept": False}),
     "logistic_intercept": (_coin(0.6), selective.polyhedral, LOGISTIC),
-    "rosi_gauss_pearson": (_null(500, 50), selective.full_model, {}),
+    "rosi_gauss_pearson": (_null(500, 50), selective.full_model, {"sigma": "plug_in"}),
     "rosi_gauss_known": (_null(500, 50), selective.full_model, {"sigma": 1}),
     "rosi_logistic_pearson": (_coin(0.6), selective.full_model, LOGISTIC | {"sigma": "estimate"}),
     "rosi_logistic_known": (_coin(0.6), selective.full_model, LOGISTIC),
     "hetero_parametric": (_heteroscedastic, selective.polyhedral, {"sigma": 1}),
-    "hetero_sandwich": (_heteroscedastic, selective.pairs, {}),
+    "hetero_sandwich": (_heteroscedastic, selective.pairs, {"small_sample": False}),
 }
 
 
@@ -155,6 +166,7 @@ def long_run(case, replications=250):
     assert set(case) - {"method", "path"} == set(LONG_RUNS)
     for name, (draw, function, options) in LONG_RUNS.items():
         rng, alpha = np.random.default_rng(0), round(1 - case[name]["level"], 12)
+        options = AS_GIVEN | {"penalty": 1.5} | options
         tables = [function(*draw(rng), alpha=alpha, **options) for _ in range(replications)]
         rows = pd.concat({i: table for i, table in enumerate(tables) if len(table)})
         rows = rows[rows.variable != "intercept"]
@@ -162,7 +174,63 @@ def long_run(case, replications=250):
         agree_with_long_run(case[name], replications, rows.index.get_level_values(0), *columns)
 
 
+GIVEN = {"polyhedral": "signs", "sign_marginalised": "active_set", "full_model": "variable"}
+
+
+def compare_events(case, table_for):
+    """`table_for(name, **options)` is the table under the event of the function `name`."""
+    options = {
+        "penalty": case["lambda"],
+        "penalty_scale": "sum",
+        "alpha": case["alpha"],
+        **AS_GIVEN,
+    }
+    expected = case["expected"]
+    names = expected.keys() - {"active", "signs"}
+    assert len(names) >= 2
+    for name in names:
+        table = table_for(name, **options)
+        assert table.variable.tolist() == expected["active"]
+        assert np.sign(table.lasso).tolist() == expected["signs"]
+        for row, exact in zip(table.itertuples(), expected[name], strict=True):
+            found = [row.estimate, row.sd, row.lower, row.upper]
+            assert_allclose(
+                found, [exact["estimate"], exact["sd"], *exact["ci"]], rtol=0, atol=1e-8
+            )
+            if "cdf_at_zero" in exact:
+                below = row.p_one_sided if row.lasso < 0 else 1 - row.p_one_sided
+                assert_allclose(below, exact["cdf_at_zero"], rtol=1e-8)
+            # Carving confines the copy that selects, and not the estimate.
+            if "u" not in exact:
+                assert_allclose(row.truncation, exact["truncation"], rtol=1e-9)
+
+
+def truncated_t(case):
+    compare_events(case, lambda name, **options: FUNCTIONS[name](case["X"], case["y"], **options))
+
+
+def hybrid(case):
+    def table_for(name, **options):
+        own = {"given": GIVEN[name], "bound": "scheffe", "sigma": case["sigma"]}
+        return selective.hybrid(case["X"], case["y"], **own, **options)
+
+    compare_events(case, table_for)
+
+
+def carving(case):
+    def table_for(name, **options):
+        own = {"given": GIVEN[name], "selection_share": case["share"], "sigma": case["sigma"]}
+        return selective.carving(case["X"], case["y"], **own, **options)
+
+    noise = SimpleNamespace(standard_normal=lambda n: np.array(case["e"]))
+    with mock.patch.object(procedures, "stream", return_value=noise):
+        compare_events(case, table_for)
+
+
 CHECKS = dict.fromkeys([*FUNCTIONS, "pairs_sandwich"], exact_case) | {
+    "truncated_t": truncated_t,
+    "hybrid": hybrid,
+    "carving": carving,
     "lecture": lecture,
     "long_run": long_run,
 }

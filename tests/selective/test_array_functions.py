@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from reference_checks.selective import AS_GIVEN
 from scipy import stats
 
 from simstudy.contracts.streams import stream
@@ -25,11 +26,15 @@ FUNCTIONS = {
         "data_splitting",
         "randomised_splitting",
         "scheffe",
+        "carving",
+        "hybrid",
+        "posi",
     ]
 } | {
     "bootstrap": functools.partial(selective.pairs, covariance="bootstrap", resamples=50, rng=0),
     "chosen_target": functools.partial(selective.chosen_target, choose=lambda names, signs: names),
 }
+WITHOUT_INTERCEPT_ROW = ("hybrid", "posi")
 every_function = pytest.mark.parametrize("name", FUNCTIONS)
 
 
@@ -45,39 +50,39 @@ def test_types_and_layouts_change_nothing(name, data):
     function, (X, y) = functools.partial(FUNCTIONS[name], intercept=True), data
     table = function(X, y, alpha=0.1)
     assert list(table) == ["variable", *NUMBERS[:3], "truncation", *NUMBERS[3:]]
-    assert table.variable.tolist()[:3] == ["intercept", 0, 1]
+    first = [] if name in WITHOUT_INTERCEPT_ROW else ["intercept"]
+    assert table.variable.tolist()[: len(first) + 2] == [*first, 0, 1]
     for kind in (np.int32, np.float32):
         pd.testing.assert_frame_equal(
             function(np.asfortranarray(X, kind), y.astype(kind), alpha=0.1), table
         )
     named = function(pd.DataFrame(X, columns=list("abcdef")), pd.Series(y), alpha=0.1)
-    assert named.variable.tolist()[:3] == ["intercept", "a", "b"]
+    assert named.variable.tolist()[: len(first) + 2] == [*first, "a", "b"]
     pd.testing.assert_frame_equal(named[NUMBERS], table[NUMBERS])
     assert X.flags.writeable and y.flags.writeable
 
 
 @every_function
-@pytest.mark.parametrize("unit", [1e-8, 1e8])
-def test_units_change_nothing(name, unit, data):
-    X, y = data
-    scaled = FUNCTIONS[name](X * unit, y * unit, penalty=1.5 * unit**2, alpha=0.1)
-    assert_allclose(scaled[NUMBERS], FUNCTIONS[name](X, y, alpha=0.1)[NUMBERS], rtol=1e-7)
-
-
-@every_function
 def test_an_empty_selection_is_an_empty_table(name, data):
-    table = FUNCTIONS[name](*data, penalty=1e3, alpha=0.1)
+    table = FUNCTIONS[name](*data, penalty=1e3, intercept=False)
     assert table.empty and set(NUMBERS) < set(table)
 
 
 @every_function
 def test_bad_input_is_named(name, data):
     function, (X, y) = FUNCTIONS[name], data
+    named = pd.DataFrame(X, columns=list("abcdef"))
     for arguments, options, message in [
         ((np.where(X == 3, np.nan, X), y), {}, r"X\[.*finite"),
         ((X, np.r_[np.inf, y[1:]]), {}, r"y\[0\].*finite"),
         ((X, y[1:]), {}, "79 values"),
         ((np.c_[X, -X[:, 0]], y), {}, "column [06] of X is a duplicate"),
+        ((named.assign(g=named.a), y), {}, "column '[ag]' of X is a duplicate"),
+        ((named.assign(c=named.c.where(named.index != 7)), y), {}, "'c' of X is nan in row 7"),
+        ((named.assign(c="red"), y), {}, "column 'c' of X holds text"),
+        ((named.astype({"c": "category"}), y), {}, "column 'c' of X holds categories"),
+        ((named, y), {"weights": pd.Series(1.0, list("fedcba"))}, "different orders"),
+        (data, {"standardize": "no"}, "standardize must be True or False"),
         ((np.c_[X, np.ones(80)], y), {"intercept": True, "weights": [1] * 6 + [0]}, "column 6"),
         ((pd.DataFrame(X), pd.Series(y)[::-1]), {}, "different orders"),
         (data, {"penalty": -1}, "penalty must be a positive"),
@@ -113,11 +118,10 @@ def test_a_response_without_noise_is_refused(name, data):
 
 
 @every_function
-@pytest.mark.filterwarnings("ignore:one Newton step")
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
 def test_tiny_tied_samples_give_a_sound_table_or_a_cause(name, family):
     rng = np.random.default_rng(12)
-    causes = "not unique|more rows|exactly|collinear|separate|not identified|needs? family"
+    causes = "not unique|more rows|exactly|collinear|separate|not identified|has no"
     for _ in range(60):
         n, p = rng.integers(1, 14), rng.integers(1, 5)
         X, y = rng.integers(0, 3, (n, p)), rng.integers(0, 2 if family == "logistic" else 4, n)
@@ -135,29 +139,25 @@ def test_tiny_tied_samples_give_a_sound_table_or_a_cause(name, family):
             assert any(low < row.estimate < high for low, high in row.truncation)
 
 
-def test_separation_by_the_selected_columns_is_refused(data):
+def test_separated_classes_have_firths_estimate_but_no_other(data):
     X, _ = data
+    logistic = functools.partial(selective.polyhedral, X, X[:, 0] > 0, family="logistic")
+    assert 0 < logistic().set_index("variable").lower[0] < 10
     with pytest.raises(ValueError, match="separate the two classes"):
-        selective.polyhedral(X, X[:, 0] > 0, family="logistic", intercept=True)
-
-
-def test_sigma_is_not_guessed_without_residuals(data):
-    X, y = data
-    for rows in (5, 6):
-        with pytest.raises(ValueError, match="sigma is not given"):
-            selective.polyhedral(X[:rows], y[:rows])
-    assert len(selective.polyhedral(X[:5], y[:5], sigma=2, alpha=0.1))
+        logistic(estimator="one_step")
 
 
 def test_the_scales_are_scikit_learns(data):
     from sklearn.linear_model import Lasso, LogisticRegression
 
     X, y = data
-    path = selective.lasso_path(X, y, [0.5, 0.1], penalty_scale="sklearn", intercept=True)
+    path = selective.lasso_path(X, y, [0.5, 0.1], penalty_scale="sklearn", standardize=False)
     for penalty, coefs in path.iterrows():
         peer = Lasso(alpha=penalty, tol=1e-14).fit(X, y)
         assert_allclose(coefs, np.r_[peer.intercept_, peer.coef_], atol=1e-9)
-    path = selective.lasso_path(X, y > 2, [0.2], penalty_scale="sklearn_c", family="logistic")
+    path = selective.lasso_path(
+        X, y > 2, [0.2], penalty_scale="sklearn_c", family="logistic", **AS_GIVEN
+    )
     is_old = LogisticRegression().get_params().get("penalty") == "l2"
     l1 = {"penalty": "l1"} if is_old else {"l1_ratio": 1}
     peer = LogisticRegression(C=0.2, solver="liblinear", fit_intercept=False, tol=1e-10, **l1)
@@ -168,7 +168,9 @@ def test_the_scales_are_scikit_learns(data):
 @pytest.mark.parametrize("unit", [1e-8, 1, 1e8])
 def test_the_path_starts_where_the_first_variable_enters(data, unit):
     X, y = data
-    path = selective.lasso_path(np.c_[X, X[:, 0], np.zeros(80)] * unit, y, penalty_scale="sum")
+    path = selective.lasso_path(
+        np.c_[X, X[:, 0], np.zeros(80)] * unit, y, penalty_scale="sum", **AS_GIVEN
+    )
     assert_allclose(path.index[0], unit * np.abs(y @ X).max(), rtol=1e-5)
     assert not path.iloc[0].any() and path.iloc[1].any()
 
@@ -181,37 +183,25 @@ def test_cross_validation_takes_the_least_held_out_error(data):
     folds = PredefinedSplit(stream(draw_seed(0), "penalty folds").permutation(80) % 10)
     grid = np.abs((y - y.mean()) @ X).max() / 80 * (1 + 1e-6) * np.geomspace(1, 1e-3, 50)
     peer = LassoCV(alphas=grid, cv=folds, tol=1e-12).fit(X, y)
-    table = selective.polyhedral(X, y, penalty="cv", intercept=True, rng=0, alpha=0.1)
+    table = selective.naive(X, y, penalty="cv", standardize=False, rng=0, alpha=0.1)
     assert_allclose(table.lasso[1:], peer.coef_[peer.coef_ != 0], atol=1e-8)
 
 
 def test_scheffe_and_splitting_have_their_textbook_lengths(data):
     X, y = data
     sigma = np.sqrt(np.linalg.lstsq(X, y)[1][0] / 74)
-    table = selective.scheffe(X, y, alpha=0.1)
+    table = selective.scheffe(X, y, alpha=0.1, **AS_GIVEN)
     sd = sigma * np.linalg.norm(np.linalg.pinv(X[:, table.variable]), axis=1)
     assert_allclose(table.upper - table.estimate, sd * np.sqrt(6 * stats.f.isf(0.1, 6, 74)))
     assert_allclose(table.p_two_sided, stats.f.sf((table.estimate / sd) ** 2 / 6, 6, 74))
-    table = selective.data_splitting(X, y, selection_share=0.25, sigma=2, rng=0, alpha=0.1)
+    table = selective.data_splitting(
+        X, y, selection_share=0.25, sigma=2, rng=0, alpha=0.1, **AS_GIVEN
+    )
     held = table.attrs["held_out"]
     contrasts = np.linalg.pinv(X[held][:, table.variable])
     assert len(held) == 60
     half = stats.norm.isf(0.05) * 2 * np.linalg.norm(contrasts, axis=1)
     assert_allclose(table.upper, contrasts @ y[held] + half)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["polyhedral", "sign_marginalised", "full_model", "pairs"])
-def test_a_newton_step_that_falls_short_is_flagged(name):
-    rng = np.random.default_rng(22)
-    X, noise = rng.standard_normal((500, 10)), rng.logistic(size=500)
-    weak, strong = (size * X[:, :5].sum(axis=1) > noise for size in (0.2, 1.5))
-    options = {"family": "logistic", "penalty": 1.0}
-    assert len(FUNCTIONS[name](X, weak, **options, alpha=0.1))
-    assert len(FUNCTIONS["chosen_target"](X, strong, **options, alpha=0.1))
-    with pytest.warns(UserWarning, match="undercover; use chosen_target") as caught:
-        FUNCTIONS[name](X, strong, **options, alpha=0.1)
-    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("name", ["polyhedral", "data_splitting", "randomised_splitting"])

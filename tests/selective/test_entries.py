@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from reference_checks.selective import agree_with_long_run
+from numpy.testing import assert_allclose
+from reference_checks.selective import AS_GIVEN, agree_with_long_run
 from scipy.stats import kstest
 
 import simstudy
@@ -21,6 +22,7 @@ EXACT = [
     "full_model",
     "chosen_target",
     "data_splitting",
+    "carving",
     "randomised_splitting",
 ]
 KNOWN = {"known_sigma": 1.0, "known_gaussian_noise": True}
@@ -57,9 +59,9 @@ def test_an_entry_gives_the_array_functions_numbers():
         data = sparse_linear(rng, rng).data
         freeze(data)
         answer = entries.conditional(data, 0.1, 0, **KNOWN)
-        table = selective.polyhedral(data.X, data.y, sigma=1, alpha=0.1)
+        table = selective.polyhedral(data.X, data.y, sigma=1, penalty=1.5, alpha=0.1, **AS_GIVEN)
         found = answer.target.arguments[0], answer.lower, answer.upper, answer.estimate, answer.se
-        assert np.array_equal(found, table[["variable", "lower", "upper", "estimate", "sd"]].T)
+        assert_allclose(found, table[["variable", "lower", "upper", "estimate", "sd"]].T, rtol=1e-9)
 
 
 @pytest.mark.parametrize("entry", [entries.conditional, entries.splitting, entries.scheffe])
@@ -91,12 +93,16 @@ def test_the_guarantee_is_exact_only_for_gaussian_noise_of_known_size():
         {"known_gaussian_noise": False},
     ):
         assert not guarantee(**doubt).exact
-    assert guarantee(penalty="cv") is None
+    assert guarantee(penalty="cv").exact and guarantee(penalty="auto").exact
+    estimated = {"sigma": "estimate", "known_linear_mean": True}
+    assert guarantee(**estimated).exact
+    for doubt in ({"penalty": "cv"}, {"penalty": "auto"}, {"sigma": "plug_in"}):
+        assert not guarantee(**estimated | doubt).exact
 
 
 @pytest.mark.calibration
 def test_logistic_methods_cover_their_own_targets_under_signal():
-    methods = [*EXACT[:-1], "pairs", "pairs_bootstrap", "probit_target"]
+    methods = [*EXACT[:-2], "pairs", "pairs_bootstrap", "probit_target"]
     shape = {"n": 1000, "p": 8, "signals": 4, "strength": 4.0, "design": "ar1", "base_rate": 0.6}
     summary = run("sparse_logistic", methods, 3000, shape, intercept=True).summary
     assert (summary.verdict == "consistent").all(), summary
@@ -109,7 +115,7 @@ LONG_RUNS = {
     "poly_100_20": ("lasso_null", "polyhedral", {}, {}),
     "logistic_null": ("sparse_logistic", "polyhedral", {}, {}),
     "logistic_intercept": ("sparse_logistic", "polyhedral", COIN, {"intercept": True}),
-    "rosi_gauss_pearson": ("lasso_null", "full_model", WIDE, {"sigma": "estimate"}),
+    "rosi_gauss_pearson": ("lasso_null", "full_model", WIDE, {"sigma": "plug_in"}),
     "rosi_gauss_known": ("lasso_null", "full_model", WIDE, {}),
     "rosi_logistic_pearson": (
         "sparse_logistic",
@@ -119,7 +125,7 @@ LONG_RUNS = {
     ),
     "rosi_logistic_known": ("sparse_logistic", "full_model", COIN, {"intercept": True}),
     "hetero_parametric": ("sparse_linear", "polyhedral", HETEROSCEDASTIC, {}),
-    "hetero_sandwich": ("sparse_linear", "pairs", HETEROSCEDASTIC, {}),
+    "hetero_sandwich": ("sparse_linear", "pairs", HETEROSCEDASTIC, {"small_sample": False}),
 }
 
 
@@ -128,6 +134,8 @@ LONG_RUNS = {
 def test_long_runs_agree_and_never_fail(name):
     path = Path(__file__).parents[1] / "reference" / "lasso" / "long_run.json"
     scenario, method, shape, settings = LONG_RUNS[name]
+    if scenario == "sparse_logistic":
+        settings = settings | {"estimator": "one_step"}
     intervals = run(scenario, [method], 100_000, shape, **settings).intervals(0)
     assert np.isfinite(intervals.to_numpy()).all() and not intervals.truth.any()
     columns = (

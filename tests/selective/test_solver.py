@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from reference_checks.selective import AS_GIVEN
 from scipy.special import expit
 
 from simstudy.methods.lasso.line import follow_line
@@ -91,6 +92,6 @@ def test_every_solution_on_a_grid_of_penalties_is_optimal(kind):
     for _ in range(60):
         X, y, weights = problem(rng, kind)
         penalties = rng.permutation(np.geomspace(10, 0.01, 12))
-        path = lasso_path(X, y, penalties, penalty_scale="sum", weights=weights)
+        path = lasso_path(X, y, penalties, penalty_scale="sum", weights=weights, **AS_GIVEN)
         for penalty, coef in zip(penalties, path.to_numpy(), strict=True):
             assert_optimal(X, y, penalty * weights, coef)

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from reference_checks.selective import AS_GIVEN
 from scipy.special import expit
 from scipy.stats import kstest, norm
 
@@ -14,9 +15,8 @@ from simstudy.methods.common.splitting import draw_seed
 
 from .test_solver import solve
 
-# These samples are small, and the tests are about the sets and not about coverage.
-pytestmark = pytest.mark.filterwarnings("ignore:one Newton step")
-
+# The laws that the quadratic approximation at the fit describes exactly.
+PLAIN_PAIRS = {"estimator": "one_step", "small_sample": False}
 CONDITIONAL = ["polyhedral", "sign_marginalised", "polyhedral_full_target", "full_model", "pairs"]
 NUMBERS = ["lasso", "estimate", "sd", "p_one_sided", "p_two_sided", "lower", "upper"]
 
@@ -30,8 +30,14 @@ def problem(rng, family, n=60, p=7):
 
 
 def table_of(name, X, y, weights, family="gaussian", sigma=1.0):
-    noise = {} if name == "pairs" else {"sigma": sigma}
-    options = {"penalty": 1, "penalty_scale": "sum", "weights": weights, "family": family}
+    noise = PLAIN_PAIRS if name == "pairs" else {"sigma": sigma, "estimator": "one_step"}
+    options = {
+        "penalty": 1,
+        "penalty_scale": "sum",
+        "weights": weights,
+        "family": family,
+        **AS_GIVEN,
+    }
     return getattr(selective, name)(X, y, alpha=0.1, **options, **noise)
 
 
@@ -97,10 +103,16 @@ def test_a_chosen_target_is_truncated_to_where_the_event_holds(link):
     rng, family = np.random.default_rng(6), "gaussian" if link == "identity" else "logistic"
     for _ in range(5):
         X, y, weights = problem(rng, family, n=120)
-        options = {"penalty": 1, "penalty_scale": "sum", "weights": weights, "family": family}
+        options = {
+            "penalty": 1,
+            "penalty_scale": "sum",
+            "weights": weights,
+            "family": family,
+            **AS_GIVEN,
+        }
         sigma = 1.0 if link == "identity" else None
         table = selective.chosen_target(
-            X, y, neighbours, link=link, sigma=sigma, **options, alpha=0.1
+            X, y, neighbours, link=link, sigma=sigma, small_sample=False, **options, alpha=0.1
         )
         Z, z = as_least_squares(X, y, weights, family)
         chosen = X[:, table.variable]
@@ -191,9 +203,15 @@ def test_flipping_permuting_and_rescaling(name, family):
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
 def test_the_bootstrap_is_the_lemma_on_resampled_refits(family):
     X, y, weights = problem(np.random.default_rng(10), family, n=100)
-    options = {"penalty": 1.5, "penalty_scale": "sum", "weights": weights, "family": family}
+    options = {
+        "penalty": 1.5,
+        "penalty_scale": "sum",
+        "weights": weights,
+        "family": family,
+        **AS_GIVEN,
+    }
     table = selective.pairs(
-        X, y, covariance="bootstrap", resamples=200, rng=0, **options, alpha=0.1
+        X, y, covariance="bootstrap", resamples=200, rng=0, **options, **PLAIN_PAIRS, alpha=0.1
     )
     X, y = as_least_squares(X, y, 1.5 * weights, family)
     coef, score, active, *_ = solve(X, y, 1.5 * weights)
@@ -238,12 +256,14 @@ def test_resamples_that_miss_a_rare_category_are_left_out():
     rng, rows = np.random.default_rng(21), np.arange(60)
     X = np.c_[rng.standard_normal(60), rows < 3]
     y = X @ [1, 8] + rng.standard_normal(60)
-    table = selective.pairs(X, y, covariance="bootstrap", resamples=200, rng=0, alpha=0.1)
+    table = selective.pairs(
+        X, y, covariance="bootstrap", resamples=200, rng=0, penalty=1.5, **AS_GIVEN
+    )
     resamples = stream(draw_seed(0), "bootstrap").integers(60, size=(200, 60))
     refits = [np.linalg.lstsq(X[drawn], y[drawn])[0] for drawn in resamples if drawn.min() < 3]
     assert len(refits) < 200
     assert_allclose(table.sd, np.std(refits, axis=0, ddof=1))
     with pytest.raises(ValueError, match=r"collinear in \d+ of 1000 bootstrap"):
         selective.pairs(
-            rows[:, None] // 2 == rows[:20], y, covariance="bootstrap", weights=[0] * 20
+            rows[:, None] // 2 == rows[:20], y, covariance="bootstrap", weights=[0] * 20, **AS_GIVEN
         )

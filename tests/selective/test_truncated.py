@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from simstudy.methods import selective
-from simstudy.methods.selective.truncated_normal import Truncated
+from simstudy.methods.selective.truncated import Truncated
 
 INF = np.inf
 

@@ -1,0 +1,73 @@
+"""Conditional laws after a logistic LASSO.
+
+The selection event limits the scores, and is the same whichever estimate is reported. One Newton
+step from the LASSO undoes too little of its shrinkage when the coefficients are large, so the
+default is Firth's estimate, with the event's limits carried over to its scale.
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from simstudy.contracts.sharing import shared
+from simstudy.numerics.arrays import FloatArray
+
+from .classical import pearson_sigma
+from .firth import fit_firth
+from .full_targets import full_contrasts, identify, logistic_scores_when_left_out, outside_penalty
+from .lasso_fit import LassoFit
+from .noise import Sigma, is_estimated
+from .penalty import as_positive
+from .truncated import Truncated
+
+LogisticEstimator = Literal["firth", "one_step"]
+
+
+def find_dispersion(fit: LassoFit, sigma: Sigma, estimator: LogisticEstimator) -> float:
+    """Sigma: 1, or as given, or from the full model's Pearson residuals."""
+    if sigma is None:
+        return 1.0
+    if not is_estimated(sigma):
+        return as_positive(sigma, "sigma")
+    full, df = identify(fit), len(fit.y) - len(fit.coef)
+    if estimator == "firth":
+        return pearson_sigma(fit.y, fit.X @ _fit_all(fit.X, fit.y)[0], True, df)
+    eta = fit.X @ (fit.coef + full.solve(fit.score))
+    return pearson_sigma(fit.y, eta, True, df, fit.curvature)
+
+
+def firth_law(
+    fit: LassoFit, one_step_law: Callable[[LassoFit, float], Truncated], full: bool, sigma: float
+) -> Truncated:
+    """Firth's estimate in the full or the selected model, under the event of `one_step_law`."""
+    law = one_step_law(fit, sigma)
+    if len(fit.active) == 0:
+        return law
+    estimate, variance = _full_estimates(fit) if full else _selected_estimates(fit)
+    sd = sigma * np.sqrt(variance)
+    # An offset is a change in the score times the sd.
+    return Truncated(estimate, sd, law.offsets * (sd / law.sd)[:, None, None])
+
+
+def firth_given_selected(fit: LassoFit, sigma: float) -> Truncated:
+    """Firth's estimate in the full model, given only that its own variable is selected."""
+    identify(fit)
+    return outside_penalty(fit, *_full_estimates(fit), logistic_scores_when_left_out(fit), sigma)
+
+
+def _selected_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:
+    coef, inverse = fit_firth(fit.X, fit.y, fit.active, fit.refit)
+    return fit.matrix.uncentre(coef, fit.active), fit.matrix.variances(inverse, fit.active)
+
+
+def _full_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:
+    if len(fit.active) == 0:
+        return np.empty(0), np.empty(0)
+    (coef, inverse), contrasts = _fit_all(fit.X, fit.y), full_contrasts(fit)
+    return contrasts @ coef, np.vecdot(contrasts @ inverse, contrasts)
+
+
+@shared
+def _fit_all(X: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    return fit_firth(X, y, np.arange(X.shape[1]), np.zeros(X.shape[1]))
