@@ -77,10 +77,13 @@ def conditional(
     noise: NoiseOptions,
 ) -> Intervals:
     inference = procedures.condition(noise.pose(data, lasso, shared_seed), variant, estimator)
-    given_signs = variant.startswith("polyhedral")
-    # Firth's estimate is shrunk, so it overcovers nulls that may have either sign.
-    generous = lasso.family == "logistic" and estimator == "firth" and not given_signs
-    guarantee = _at_least(alpha) if generous else _level_of(inference, alpha, noise)
+    # Beside a limit with nothing beyond it, an interval is so long that lengths have no mean.
+    mean_length = variant == "full_model"
+    if lasso.family == "logistic" and estimator == "firth" and not variant.startswith("polyhedral"):
+        # Firth's estimate is shrunk, so it overcovers nulls that may have either sign.
+        guarantee = _at_least(alpha, mean_length)
+    else:
+        guarantee = _level_of(inference, alpha, noise, mean_length)
     return _answer(inference, alpha, guarantee)
 
 
@@ -98,7 +101,7 @@ def pairs(
 ) -> Intervals:
     problem = Problem(data.X, data.y, lasso, None, shared_seed)
     inference = procedures.condition_pairs(problem, covariance, resamples, estimator, small_sample)
-    return _answer(inference, alpha, _level(alpha, False))
+    return _answer(inference, alpha, _level(alpha, exact=False, mean_length=False))
 
 
 @noise_keywords
@@ -124,7 +127,7 @@ def chosen_target(
     link, problem = link or lasso.link, noise.pose(data, lasso, shared_seed)
     saturated = link == lasso.link == "identity"
     inference = procedures.condition_chosen(problem, choose, link, saturated, small_sample)
-    return _answer(inference, alpha, _level_of(inference, alpha, noise), link)
+    return _answer(inference, alpha, _level_of(inference, alpha, noise, mean_length=False), link)
 
 
 @noise_keywords
@@ -210,26 +213,28 @@ def file_drawer(
 ) -> Intervals:
     _, truncated = passing(as_vector(data.z, "z"), threshold, sides)
     law = truncated if adjust else Student(truncated.estimate, truncated.sd, math.inf)
-    guarantee = _level(alpha, True) if adjust else None
+    guarantee = _level(alpha, exact=True, mean_length=sides == 2) if adjust else None
     return Intervals(*law.interval(alpha), law.estimate, law.sd, law.cdf, guarantee=guarantee)
 
 
-def _level_of(inference: Inference, alpha: float, known: NoiseOptions) -> Guarantee:
+def _level_of(
+    inference: Inference, alpha: float, known: NoiseOptions, mean_length: bool = True
+) -> Guarantee:
     noise = inference.noise
     if noise is not None and not noise.exact and noise.df < math.inf:
         # Where the law of sigma's estimate is not known, it errs on the safe side.
-        return _at_least(alpha)
-    return _level(alpha, known.is_exact_for(inference))
+        return _at_least(alpha, mean_length)
+    return _level(alpha, known.is_exact_for(inference), mean_length)
 
 
 @functools.lru_cache(maxsize=256)
-def _level(alpha: float, exact: bool) -> Guarantee:
+def _level(alpha: float, exact: bool, mean_length: bool) -> Guarantee:
     """Each interval covers with probability 1 - alpha given its selection, so the pool does too."""
-    return Guarantee(1 - alpha, 1 - alpha, exact)
+    return Guarantee(1 - alpha, 1 - alpha, exact, mean_length=mean_length)
 
 
-def _at_least(alpha: float) -> Guarantee:
-    return Guarantee(1 - alpha, exact=False, pivots="none")
+def _at_least(alpha: float, mean_length: bool) -> Guarantee:
+    return Guarantee(1 - alpha, exact=False, pivots="none", mean_length=mean_length)
 
 
 def _simultaneous_level(alpha: float, exact: bool) -> Guarantee:

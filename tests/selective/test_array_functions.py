@@ -32,7 +32,9 @@ FUNCTIONS = {
     ]
 } | {
     "bootstrap": functools.partial(selective.pairs, covariance="bootstrap", resamples=50, rng=0),
-    "chosen_target": functools.partial(selective.chosen_target, choose=lambda names, signs: names),
+    "chosen_target": functools.partial(
+        selective.chosen_target, choose=lambda names, signs: names, rng=0
+    ),
 }
 WITHOUT_INTERCEPT_ROW = ("hybrid", "posi")
 every_function = pytest.mark.parametrize("name", FUNCTIONS)

@@ -85,7 +85,11 @@ def test_the_guarantee_is_exact_only_for_gaussian_noise_of_known_size():
     def guarantee(**options):
         return entries.conditional(data, 0.1, 0, **KNOWN | options).guarantee
 
-    assert guarantee() == guarantee(sigma=1.0) == simstudy.Guarantee(0.9, 0.9, exact=True)
+    assert (
+        guarantee()
+        == guarantee(sigma=1.0)
+        == simstudy.Guarantee(0.9, 0.9, exact=True, mean_length=False)
+    )
     for doubt in (
         {"sigma": 2.0},
         {"sigma": "estimate"},

@@ -86,6 +86,14 @@ def test_separation_by_unpenalised_columns_is_named(y):
         solve(X, y, [0, 0], logistic=True)
 
 
+def test_a_path_whose_working_set_outgrows_its_first_arrays():
+    rng = np.random.default_rng(25)
+    X, y = rng.standard_normal((8, 400)), rng.standard_normal(8)
+    path = lasso_path(X, y, [0.01, 2.0, 0.5], penalty_scale="sum", **AS_GIVEN)
+    for penalty, coef in path.iterrows():
+        assert_optimal(X, y, np.full(400, penalty), coef.to_numpy())
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_solution_on_a_grid_of_penalties_is_optimal(kind):
     rng = np.random.default_rng(20)

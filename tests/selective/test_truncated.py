@@ -3,9 +3,11 @@
 import mpmath as mp
 import numpy as np
 import pytest
+from scipy.integrate import simpson
+from scipy.stats import norm, t
 
 from simstudy.methods import selective
-from simstudy.methods.selective.truncated import Truncated
+from simstudy.methods.selective.truncated import Carved, Truncated
 
 INF = np.inf
 
@@ -59,6 +61,81 @@ def test_interval_ends_bracket_the_exact_roots(alpha):
             step = outward * 1e-7 * max(1, abs(end))
             beyond, within = (exact_tails(pieces, end + move)[side] for move in (step, -step))
             assert beyond <= alpha / 2 * (1 + 1e-10) and within >= alpha / 2 * (1 - 1e-10)
+
+
+def exact_t_tails(pieces, mean, df, bound=INF):
+    """Each limit is mapped to the t variable that it stands for, which is then cut at `bound`."""
+
+    def mapped(offset):
+        q = 1 - offset * (2 * z + offset) / df if abs(offset) < INF else 0
+        tau = (z + offset) / mp.sqrt(q) if q > 0 else mp.sign(z + offset) * mp.inf
+        return min(max(tau, -bound), bound)
+
+    def beyond(tau):
+        tail = mp.betainc(mp.mpf(df) / 2, 0.5, 0, df / (df + tau**2), regularized=True) / 2
+        return tail if tau > 0 else 1 - tail
+
+    def mass(low, high):
+        low, high = mapped(mp.mpf(low)), mapped(mp.mpf(high))
+        return beyond(low) - beyond(high) if low > 0 else beyond(-high) - beyond(-low)
+
+    with mp.workdps(80):
+        z = -mp.mpf(mean)
+        below = sum(mass(low, min(high, 0)) for low, high in pieces if low < 0)
+        above = sum(mass(max(low, 0), high) for low, high in pieces if high > 0)
+        return float(below / (below + above)), float(above / (below + above))
+
+
+@pytest.mark.parametrize("df", [0.5, 1, 2, 7, 450])
+def test_the_truncated_t_has_full_relative_precision(df):
+    rng = np.random.default_rng(23)
+    for mean in [-1e5, -30, -3, -0.4, 0, 1.5, 2.9, 3.1, 12, 1e5]:
+        for pieces in [[(-INF, INF)], [(-INF, -4), (-0.05, INF)], random_pieces(rng)]:
+            own = law(pieces)._replace(df=df)
+            found = own.cdf(np.array([mean]))[0], own.sf(np.array([mean]))[0]
+            np.testing.assert_allclose(found, exact_t_tails(pieces, mean, df), 1e-8, 1e-300)
+
+
+@pytest.mark.parametrize(("df", "bound"), [(1, INF), (5, INF), (80, INF), (5, 6.0), (80, 4.0)])
+def test_the_ends_of_t_and_hybrid_intervals_bracket_the_exact_roots(df, bound):
+    rng = np.random.default_rng(24)
+    for _ in range(10):
+        pieces = random_pieces(rng)
+        (lower,), (upper,) = law(pieces)._replace(df=df, bound=bound).interval(0.1)
+        assert -bound <= lower < upper <= bound
+        for end, side, outward in ((lower, 1, -1), (upper, 0, 1)):
+            step = outward * 1e-7 * max(1, abs(end))
+            beyond, within = (
+                exact_t_tails(pieces, mean, df, bound)[side]
+                if abs(mean) < bound
+                else float(mean * outward < 0)
+                for mean in (end + step, end - step)
+            )
+            assert beyond <= 0.05 + 1e-10 and within >= 0.05 - 1e-10
+
+
+@pytest.mark.parametrize("share", [0.05, 0.8, 0.99])
+@pytest.mark.parametrize("pieces", [[(0.3, INF)], [(-INF, -2.5), (-0.2, 0.1), (1, INF)]])
+def test_carved_tails_are_integrals_over_the_estimate_itself(pieces, share):
+    """Its density is normal, times the chance that the copy then falls in the truncation set."""
+    root, rest = np.sqrt(share), np.sqrt(1 - share)
+
+    def integrate(x, mean):
+        low, high = (np.array(pieces).T[:, :, None] - root * x) / rest
+        chance = np.where(low > 0, norm.sf(low) - norm.sf(high), norm.cdf(high) - norm.cdf(low))
+        return simpson(norm.pdf(x - mean) * chance.sum(axis=0), x=x)
+
+    carved = Carved(np.zeros(1), np.ones(1), np.array([pieces], float), share, INF)
+    for mean in [-15, -4, -0.5, 0, 2, 15]:
+        below, above = (integrate(np.linspace(*ends, 30_001), mean) for ends in [(-30, 0), (0, 30)])
+        found = carved.cdf(np.array([mean]))[0], carved.sf(np.array([mean]))[0]
+        np.testing.assert_allclose(found, np.array([below, above]) / (below + above), rtol=1e-6)
+
+
+def test_carving_without_a_limit_is_a_t_test_far_into_the_tail():
+    carved = Carved(np.array([60.0]), np.ones(1), np.array([[(-INF, INF)]]), 0.8, 1.0)
+    np.testing.assert_allclose(carved.sf(np.zeros(1)), t.sf(60, 1), rtol=1e-6)
+    np.testing.assert_allclose(carved.interval(0.001)[1], 60 + t.isf(0.0005, 1), rtol=1e-6)
 
 
 def test_the_lemma_gives_the_winner_the_runner_up_as_its_limit():

@@ -1,0 +1,94 @@
+"""Firth's estimate, and the laws that are built on it."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
+
+from simstudy.methods import selective
+from simstudy.methods.selective.firth import fit_firth
+from simstudy.numerics.arrays import as_matrix, as_vector
+from simstudy.numerics.glm import fit_glm
+
+from .test_solver import solve
+from .test_truncation_sets import problem
+
+OPTIONS = {
+    "family": "logistic",
+    "penalty": 1,
+    "penalty_scale": "sum",
+    "intercept": False,
+    "standardize": False,
+}
+
+
+def offsets(table):
+    return (np.vstack(table.truncation) - table[["estimate"]].to_numpy()) / table[["sd"]].to_numpy()
+
+
+@pytest.mark.parametrize("counts", [(7, 3, 2, 9), (10, 0, 0, 10), (1, 0, 40, 1)])
+def test_in_a_two_by_two_table_it_adds_a_half_to_each_cell(counts):
+    x, y = np.repeat([1, 1, 0, 0], counts), np.repeat([1, 0, 1, 0], counts)
+    a, b, c, d = np.add(counts, 0.5)
+    table = selective.polyhedral(x, y, family="logistic", penalty=0.01)
+    assert_allclose(table.estimate, np.log([c / d, a * d / (b * c)]), atol=1e-5)
+
+
+@pytest.mark.parametrize(("n", "p"), [(200, 7), (14, 7), (30, 20)])
+def test_it_solves_firths_equations(n, p):
+    rng = np.random.default_rng(34)
+    for _ in range(20):
+        X, y, _ = problem(rng, "logistic", n, p)
+        y[:2] = 0, 1
+        X[-1, 1] *= 50
+        coef, inverse = fit_firth(as_matrix(X, "X"), as_vector(y, "y"), np.arange(p), np.zeros(p))
+        mean = expit(X @ coef)
+        weighted = X.T * mean * (1 - mean)
+        assert_allclose(inverse @ weighted @ X, np.eye(p), atol=1e-7)
+        score = X.T @ (y - mean + np.diag(X @ inverse @ weighted) * (0.5 - mean))
+        assert score @ inverse @ score < 1e-12
+
+
+@pytest.mark.parametrize("name", ["polyhedral", "polyhedral_full_target"])
+def test_the_event_limits_the_same_scores_as_for_one_step(name):
+    X, y, weights = problem(np.random.default_rng(35), "logistic", n=150)
+    firth, one_step = (
+        getattr(selective, name)(X, y, weights=weights, estimator=estimator, **OPTIONS)
+        for estimator in ("firth", "one_step")
+    )
+    assert (abs(firth.sd / one_step.sd - 1) > 0.01).all()
+    assert_allclose(
+        offsets(firth) / firth[["sd"]].to_numpy(), offsets(one_step) / one_step[["sd"]].to_numpy()
+    )
+
+
+def test_the_full_model_excludes_the_scores_that_a_refit_would_not_select():
+    X, y, weights = problem(np.random.default_rng(36), "logistic", n=150)
+    table = selective.full_model(X, y, weights=weights, **OPTIONS)
+    assert len(table) > 2
+    for row in list(table.itertuples())[1:]:
+        j, others = row.variable, np.delete(X, row.variable, axis=1)
+        score = X[:, j] @ (y - expit(others @ solve(others, y, np.delete(weights, j), True)[0]))
+        gap = row.estimate + row.sd**2 * (np.array([-1, 1]) * weights[j] - score)
+        assert_allclose(np.ravel(row.truncation)[1:3], gap, rtol=1e-6)
+
+
+def test_pairs_reports_the_plain_fit_and_its_bootstrap_approaches_its_sandwich():
+    X, y, weights = problem(np.random.default_rng(37), "logistic", n=1500)
+    options = OPTIONS | {"weights": 10 * weights, "rng": 0}
+    sandwich = selective.pairs(X, y, **options)
+    bootstrap = selective.pairs(X, y, covariance="bootstrap", resamples=800, **options)
+    for table in (sandwich, bootstrap):
+        assert_allclose(table.estimate, fit_glm(X[:, table.variable], y, "logit").coef)
+    assert_allclose(bootstrap.sd, sandwich.sd, rtol=4 / np.sqrt(2 * 800))
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [("polyhedral", "logistic"), ("full_model", "logistic"), ("pairs", "gaussian")],
+)
+def test_cross_validation_is_refused_where_it_would_lose_the_level(name, family):
+    X, y, _ = problem(np.random.default_rng(38), family, n=100)
+    with pytest.raises(ValueError, match="data_splitting keeps it"):
+        getattr(selective, name)(X, y, family=family, penalty="cv")
+    assert len(selective.data_splitting(X, y, family=family, penalty="cv", rng=0))
