@@ -191,7 +191,7 @@ def test_agreement_allows_for_both_errors(value, se, ours, error, outcome):
 
 def test_the_worked_example_agrees_and_could_differ(monkeypatch):
     assert set(worked_example.build_worked_example().columns[-1].cells) == {"agrees"}
-    monkeypatch.setitem(worked_example.PENALTY, "penalty", 15.001)
+    monkeypatch.setattr(worked_example, "PENALTY", 15.001)
     assert "differs" in worked_example.build_worked_example().columns[-1].cells
 
 
