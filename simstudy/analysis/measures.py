@@ -108,7 +108,7 @@ class Measures:
 
     @np.errstate(all="ignore")
     def __init__(self, sample: Sample, survey: Survey, timed: bool = False) -> None:
-        self._survey, self._timed = survey, timed
+        self._survey, self._bias, self._timed = survey, survey.bias.value, timed
         self._counts = np.zeros((4, len(sample.series)), np.intp)
         self._sums: dict[str, RatioSums] = defaultdict(RatioSums)
         self._pivots = PivotSums(len(survey.lines))
@@ -159,7 +159,7 @@ class Measures:
             self._add_guarantees(scores)
         terms = [term for term in scores.terms() if term.name != "bias"]
         if "estimate" in scores.columns:
-            terms += [scores.covers(self._survey.bias.value[scores.units.lines])]
+            terms += [scores.covers(scores.units.look_up(self._bias))]
             self._count_wild(scores)
         for name, units, totals, counts in terms:
             self._sums[name].add(units.grouping, totals, counts)
@@ -179,12 +179,14 @@ class Measures:
         number_texts(series, texts, note)
 
     def _count_wild(self, scores: Scores) -> None:
-        lines = scores.spread(scores.units.lines)
-        spread = self._survey.spread[lines]
-        is_wild = np.abs(scores.errors - self._survey.median[lines]) > WILD_ERROR * spread
+        spread, median = (
+            scores.spread(scores.units.look_up(each))
+            for each in (self._survey.spread, self._survey.median)
+        )
+        is_wild = np.abs(scores.errors - median) > WILD_ERROR * spread
         if "se" in scores.columns:
             is_wild |= scores.parameter("se") > WILD_SE * spread
-        np.add.at(self.wild, lines[is_wild], 1)
+        np.add.at(self.wild, scores.spread(scores.units.lines)[is_wild], 1)
 
 
 def _sum_groups(sample: Sample, guarantees: list[Guarantee | None]) -> GroupShares:

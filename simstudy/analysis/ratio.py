@@ -157,7 +157,8 @@ class RatioSums:
         totals = grouping.sort(totals)
         if counts is not None:
             counts = grouping.sort(counts)
-            if not (kept := counts != 0).all():
+            if not counts.all():
+                kept = counts.astype(bool)
                 grouping, totals, counts = (
                     Grouping(grouping.groups[kept]),
                     totals[kept],
@@ -166,35 +167,36 @@ class RatioSums:
             counts = None if counts.dtype == bool else counts
         if not len(totals):
             return
-        present, starts = grouping.present, grouping.starts
+        present, starts, sizes = grouping.present, grouping.starts, grouping.sizes
         sums = self._reserve(present[-1] + 1)
         shares = totals if counts is None else totals / counts
-        sums["least"][present] = np.minimum(
-            sums["least"][present], np.minimum.reduceat(shares, starts)
-        )
-        sums["greatest"][present] = np.maximum(
-            sums["greatest"][present], np.maximum.reduceat(shares, starts)
-        )
-        sums["clusters"][present] += grouping.sizes
         centres = self._find_centres(present, totals[starts], shares[starts])
-        if counts is None:
-            sums["count"][present] += grouping.sizes
-            sums["count_squares"][present] += grouping.sizes
         if counts is None and totals.dtype == bool:
             # Whole numbers add up exactly in any order.
             hits = np.add.reduceat(totals, starts, dtype=np.int32)
-            squares = hits * (1 - centres) ** 2 + (grouping.sizes - hits) * centres**2
-            sums["residuals"][present] += hits - grouping.sizes * centres + 1j * squares
-            return
-        expected = centres if len(centres) == 1 else np.repeat(centres, grouping.sizes)
-        residuals = totals - (expected if counts is None else expected * counts)
-        both = np.empty(len(residuals), complex)
-        both.real, both.imag = residuals, residuals**2
-        np.add.at(sums["residuals"], grouping.groups, both)
-        if counts is not None:
+            squares = hits * (1 - centres) ** 2 + (sizes - hits) * centres**2
+            sums["residuals"][present] += hits - sizes * centres + 1j * squares
+            least, greatest = hits == sizes, hits > 0
+        else:
+            expected = centres if len(centres) == 1 else np.repeat(centres, sizes)
+            both = np.empty(len(totals), complex)
+            residuals = totals - (expected if counts is None else expected * counts)
+            both.real, both.imag = residuals, residuals**2
+            np.add.at(sums["residuals"], grouping.groups, both)
+            least, greatest = (
+                np.minimum.reduceat(shares, starts),
+                np.maximum.reduceat(shares, starts),
+            )
+        if counts is None:
+            sums["count"][present] += sizes
+            sums["count_squares"][present] += sizes
+        else:
             np.add.at(sums["count"], grouping.groups, counts)
             np.add.at(sums["count_squares"], grouping.groups, counts**2)
             np.add.at(sums["excess_products"], grouping.groups, residuals * (counts - 1))
+        sums["clusters"][present] += sizes
+        sums["least"][present] = np.minimum(sums["least"][present], least)
+        sums["greatest"][present] = np.maximum(sums["greatest"][present], greatest)
 
     @np.errstate(all="ignore")
     def finish(self, groups: int) -> Ratio:
@@ -224,5 +226,5 @@ class RatioSums:
 
     def _reserve(self, groups: int) -> NDArray[np.void]:
         if groups > len(self._sums):
-            self._sums = np.append(self._sums, np.full(groups, self._START))
+            self._sums = np.concatenate([self._sums, np.repeat(self._START, groups)])
         return self._sums

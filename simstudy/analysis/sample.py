@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from simstudy.numerics.arrays import IntArray
+from simstudy.numerics.arrays import FloatArray, IntArray
 from simstudy.store.columns import join_tables, succeeded
 from simstudy.store.manifest import StoredRow
 from simstudy.store.replications import ReplicationStore, Wanted
@@ -106,12 +106,18 @@ class Lines:
     """
 
     def __init__(self, sample: Sample) -> None:
-        self.alpha = sample.alpha
+        self._alpha = sample.alpha
         self.keys: list[tuple[int, str | None]] = [(at, None) for at in range(len(sample.series))]
         self._numbers = {key: at for at, key in enumerate(self.keys)}
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @property
+    def alpha(self) -> FloatArray:
+        if len(self._alpha) < len(self.keys):
+            self._alpha = self._alpha[[series for series, _ in self.keys]]
+        return self._alpha
 
     def find(self, series: IntArray, names: pa.Array) -> IntArray:
         """The line of each value, from its series and its name."""
@@ -128,6 +134,8 @@ def number_texts(series: IntArray, texts: pa.Array, number: Callable[[int, str],
     """`number(series, text)` for each value, called once for each distinct pair, in order."""
     encoded = pc.dictionary_encode(texts)
     words = encoded.dictionary.to_pylist()
-    codes, pairs = pd.factorize(series * len(words) + encoded.indices.to_numpy())
-    found = [number(pair // len(words), words[pair % len(words)]) for pair in pairs.tolist()]
-    return np.array(found, np.intp)[codes]
+    pairs = series * len(words) + encoded.indices.to_numpy()
+    starts = np.flatnonzero(np.append(len(pairs) > 0, pairs[1:] != pairs[:-1]))
+    codes, distinct = pd.factorize(pairs[starts])
+    found = [number(pair // len(words), words[pair % len(words)]) for pair in distinct.tolist()]
+    return np.repeat(np.array(found, np.intp)[codes], np.diff(starts, append=len(pairs)))

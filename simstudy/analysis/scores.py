@@ -26,6 +26,12 @@ class Units:
     def grouping(self) -> Grouping:
         return Grouping(self.lines)
 
+    def look_up(self, of_lines: FloatArray) -> FloatArray:
+        """Each unit's value, from that of each line."""
+        if len(self.grouping.present) == 1:
+            return np.broadcast_to(of_lines[self.lines[0]], len(self.lines))
+        return of_lines[self.lines]
+
 
 class Term(NamedTuple):
     """Each unit's share of a measure, which is sum(totals) / sum(counts).
@@ -118,7 +124,7 @@ class Scores:
     def limits(self) -> tuple[FloatArray, FloatArray]:
         if not self._is_wald.any():
             return self.parameter("lower"), self.parameter("upper")
-        alpha = self.spread(self._lines.alpha[self.series[self.units.rows]])
+        alpha = self.spread(self.units.look_up(self._lines.alpha))
         df = self.parameter("df") if "df" in self.columns else None
         half = _critical_values(alpha, df) * self.parameter("se")
         lower, upper = self.parameter("estimate") - half, self.parameter("estimate") + half
@@ -157,7 +163,7 @@ class Scores:
             if "parameter" not in self.columns:
                 yield self.replications, stored
             else:
-                is_named = self.units.lines >= len(self._lines.alpha)
+                is_named = self.units.lines != self.series[self.units.rows]
                 is_pooled = np.ones(len(self.table), bool)
                 is_pooled[self.units.rows[is_named]] = False
                 pooled = stored.select(is_pooled).values

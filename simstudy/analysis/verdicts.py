@@ -1,7 +1,7 @@
 """Holding each method to its guarantee."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -93,26 +93,28 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
         level,
     )
 
-    remarks: list[list[str]] = [[] for _ in verdict]
-    for at, label in weakest.items():
-        remarks[at].append(f"weakest {measure[at].rpartition('_by_')[2]}: {label}")
-    for line in np.flatnonzero(is_fragile | (failures >= NOTABLE_FAILURES)):
-        remarks[line].append(f"{_per_cent(failures[line])} failed")
-    for line in np.flatnonzero(whole > 0.5):
-        kind = "unbounded" if measures.ratios["infinite_share"].total[line] else "full sets"
-        remarks[line].append(f"{_per_cent(whole[line])} {kind}")
-    for line in np.flatnonzero(_is_conservative(share, bounds, measures.alpha) & ~(whole > 0.5)):
-        remarks[line].append("conservative")
+    is_earnable = ~(whole > 0.5)
     needed = _replications_needed(share, bounds, measures.replications)
-    for line in np.flatnonzero((found == "inconclusive") & (share.count > 0) & ~(whole > 0.5)):
-        remarks[line].append(f"about {_round_up(needed[line]):,} replications needed")
-    for line in np.flatnonzero(measures.wild):
-        remarks[line].append(
-            f"{measures.wild[line]:,} wild estimate{'s' * int(measures.wild[line] > 1)}"
-        )
-    for line in np.flatnonzero(is_pooled(measures)):
-        remarks[line].append("pooled")
-    remark = np.array(["; ".join(own) for own in remarks], object)
+    unbounded = np.where(measures.ratios["infinite_share"].total > 0, "unbounded", "full sets")
+    remark = _join_remarks(
+        (
+            np.isin(range(len(verdict)), list(weakest)),
+            lambda at: f"weakest {measure[at].rpartition('_by_')[2]}: {weakest[at]}",
+        ),
+        (
+            is_fragile | (failures >= NOTABLE_FAILURES),
+            lambda at: f"{_per_cent(failures[at])} failed",
+        ),
+        (~is_earnable, lambda at: f"{_per_cent(whole[at])} {unbounded[at]}"),
+        (is_earnable & _is_conservative(share, bounds, measures.alpha), lambda at: "conservative"),
+        (
+            is_earnable & (found == "inconclusive") & (share.count > 0),
+            lambda at: f"about {_round_up(needed[at]):,} replications needed",
+        ),
+        (measures.wild == 1, lambda at: "1 wild estimate"),
+        (measures.wild > 1, lambda at: f"{measures.wild[at]:,} wild estimates"),
+        (is_pooled(measures), lambda at: "pooled"),
+    )
     return Verdicts(verdict, pivot_verdict, remark, measure, share, list(weakest))
 
 
@@ -203,10 +205,10 @@ def _replications_needed(share: Ratio, bounds: Bounds, replications: IntArray) -
     is_rate = bounds.lower <= 0
     bound, worst = np.where(is_rate, bounds.upper, bounds.lower), share.pad(1, is_rate)
     variance = np.minimum(worst.share_se**2 * worst.clusters, bound * (1 - bound))
-    # The second part is what the safe interval needs even where no replication differs.
-    clusters = (1.96 + 1.28) ** 2 * variance / bounds.shortfall**2 - math.log(
-        0.025
-    ) / bounds.shortfall
+    for_spread = (1.96 + 1.28) ** 2 * variance / bounds.shortfall**2
+    # The safe interval needs this many even where no replication differs from another.
+    weight = share.count_squares * share.clusters / share.count**2
+    clusters = for_spread - math.log(0.025) * weight / bounds.shortfall
     return np.maximum(clusters * replications / share.clusters, 1.5 * replications)
 
 
@@ -215,11 +217,13 @@ def _judge_pivots(
 ) -> Words:
     is_violated = np.zeros(len(margin), bool)
     tail, gap = false_alarm / (2 * len(PIVOT_GRID)), ecdf.value - PIVOT_GRID
-    # Limits are dear, so each is found only where it could settle something.
-    lines, points = np.nonzero(gap > margin[:, None])
+    # Limits are dear, so each is found only where it could settle something. At these levels a
+    # limit lies well over half a standard error from its estimate.
+    reach = margin[:, None] + np.nan_to_num(ecdf.share_se) / 2
+    lines, points = np.nonzero(gap > reach)
     low = ecdf[lines, points].lower_limit(tail)
     is_violated[lines[low > PIVOT_GRID[points] + margin[lines]]] = True
-    lines, points = np.nonzero((gap < -margin[:, None]) & two_sided[:, None])
+    lines, points = np.nonzero((gap < -reach) & two_sided[:, None])
     high = ecdf[lines, points].upper_limit(tail)
     is_violated[lines[high < PIVOT_GRID[points] - margin[lines]]] = True
     # Every point must pass, so this intersection-union test needs no correction for their number.
@@ -234,6 +238,15 @@ def _judge_pivots(
     verdicts = np.where(is_violated, "violated", "inconclusive").astype(object)
     verdicts[lines] = "consistent"
     return verdicts
+
+
+def _join_remarks(*kinds: tuple[BoolArray, Callable[[int], str]]) -> Words:
+    """From the lines that each kind of remark applies to, and its words for a line."""
+    remarks: list[list[str]] = [[] for _ in kinds[0][0]]
+    for applies, word in kinds:
+        for line in np.flatnonzero(applies).tolist():
+            remarks[line].append(word(line))
+    return np.array(["; ".join(own) for own in remarks], object)
 
 
 def _per_cent(share: float) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from simstudy.answers.tallies import Column, Ragged, Tallies
@@ -99,8 +98,10 @@ def lists(table: pa.Table, name: str) -> Ragged:
     """A list column, empty where a replication has no value."""
     if name not in table.column_names:
         return Ragged(np.empty(0), np.zeros(len(table), np.intp))
-    column = table[name].combine_chunks()
-    sizes = pc.list_value_length(column).fill_null(0).to_numpy().astype(np.intp)
+    column = table[name].chunk(0) if table[name].num_chunks == 1 else table[name].combine_chunks()
+    sizes = np.diff(column.offsets.to_numpy().astype(np.intp))
+    if column.null_count:
+        sizes *= column.is_valid().to_numpy(zero_copy_only=False)
     return Ragged(column.flatten().to_numpy(zero_copy_only=False), sizes)
 
 

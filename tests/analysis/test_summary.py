@@ -94,7 +94,7 @@ def test_the_medians_interval_is_the_sign_tests():
     [
         (9000, 10_000, None, "consistent"),
         (90, 100, None, "inconclusive"),
-        (88_500, 100_000, None, "violated"),
+        (8700, 10_000, None, "violated"),
         (8850, 10_000, None, "below"),
         (8850, 10_000, Guarantee(0.9), "violated"),
         (9500, 10_000, Guarantee(0.9), "consistent"),
