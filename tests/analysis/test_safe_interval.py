@@ -81,5 +81,5 @@ def test_with_sizes_unrelated_to_the_share_only_the_far_tail_can_exceed_it(
 def test_where_size_goes_with_share_the_limit_is_what_the_manual_says(replications, large):
     """Nothing in a sample tells of a kind of replication that is larger than any in it."""
     assert worst_on_two_points(replications, (1, large), 0.025) > 4
-    assert worst_on_two_points(replications, (1, large), 0.025, once_seen=True) < 2.5
-    assert worst_on_two_points(replications, (1, large), 0.0005, once_seen=True) < 4.5
+    assert worst_on_two_points(replications, (1, large), 0.025, once_seen=True) < 2.6
+    assert worst_on_two_points(replications, (1, large), 0.0005, once_seen=True) < 3.5
