@@ -24,6 +24,7 @@ calibrate: .venv/installed
 bench: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.own_study
 	$(BIN)/python -m benchmarks.commands
 
 reproduce: .venv/installed

@@ -54,17 +54,17 @@ def _ours(session: Session, count: int) -> float:
     options = session.options.model_copy(update={"replications": count})
     with tempfile.TemporaryDirectory() as folder:
         store = ReplicationStore(Folder(Path(folder)))
-        before = _cpu_seconds()
+        before = count_cpu_seconds()
         schedule = Schedule(session.plan.arms_by_design(), store, options)
         session.dispatcher.carry_out(schedule, lambda chunks: None)
-        seconds = _cpu_seconds() - before
+        seconds = count_cpu_seconds() - before
         for progress in schedule.arms:
             if "error" in store.table(progress.arm.key, count, "error".__eq__).column_names:
                 raise RuntimeError(f"{progress.arm.method.name} failed, so its time means nothing")
     return seconds / count
 
 
-def _cpu_seconds() -> float:
+def count_cpu_seconds() -> float:
     children = (child.cpu_times() for child in psutil.Process().children(recursive=True))
     return time.process_time() + sum(times.user + times.system for times in children)
 
