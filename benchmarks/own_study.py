@@ -110,7 +110,7 @@ def rows() -> Iterator[tuple[str, str]]:
     )
     yield (
         "4,000 cells of 100 against one of 400,000",
-        f"{many:.1f} s against {one:.1f} s: {many / one:.2f} x, or {(many - one) / 4:.2f} ms a cell",
+        f"{many:.1f} s against {one:.1f} s: {many / one:.2f} x, {(many - one) / 4:.2f} ms a cell",
     )
 
     with tempfile.TemporaryDirectory() as folder:

@@ -99,7 +99,6 @@ class BatchReplicator(Replicator):
         most = self.scenario_size or LARGEST_BLOCK
         self.sizes = [min(batch_size_of(call.function), most) for call, _ in job.arms]
         self.largest = max(self.scenario_size, *self.sizes)
-        self.stride = len(block_of(0, self.scenario_size or 1))
 
     def draw(self, replication: int) -> tuple[Draw, bool]:
         if not self.scenario_size:
@@ -137,7 +136,7 @@ class BatchReplicator(Replicator):
         try:
             if error is None:
                 whole = self._draw_whole(span)
-                for replication in span if self.job.records_draws else span[: span.start == 0]:
+                for replication in span if self.records_draws else span[: span.start == 0]:
                     self._note_draw(replication, whole.single(replication)[0])
                 return Block({}, whole)
         except (Exception, SystemExit) as raised:

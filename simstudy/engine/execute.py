@@ -10,7 +10,7 @@ from simstudy.config.plan import Arm, Design, Plan
 from simstudy.engine import worker
 from simstudy.engine.heartbeat import DRAWING
 from simstudy.engine.identity.values import content_of
-from simstudy.engine.job import Job, pack_jobs
+from simstudy.engine.job import Flaw, Job, pack_jobs
 from simstudy.engine.pools import Pool
 from simstudy.engine.recheck import MOST_ARMS, DrawHistory, Sample, spread
 from simstudy.engine.replicate import Outcome
@@ -26,18 +26,18 @@ Arms = tuple[Arm, ...]
 
 
 class Dispatcher:
-    """`unsteady` names the scenarios that were seen to draw differently from one seed."""
+    """`flaws` has what is wrong with the draws of a scenario, by its name, or of one design."""
 
     def __init__(self, plan: Plan, pool: Pool, *, share: bool) -> None:
         self.plan, self.pool, self.share = plan, pool, share
-        self.unsteady: set[str] = set()
+        self.flaws: dict[str, Flaw] = {}
         self.worker_seconds = 0.0
         self._seeds_globals = False
         self._histories: dict[Design, DrawHistory] = {}
         self._payload = functools.lru_cache(maxsize=4)(self._pack)
 
     def _pack(self, *groups: Arms) -> bytes:
-        jobs = [Job.of(arms, self.share, self.unsteady) for arms in groups]
+        jobs = [Job.of(arms, self.share, self.flaw_of(arms[0])) for arms in groups]
         return pack_jobs(jobs, self.plan.sources, with_files=self.pool.remote)
 
     def check(self, groups: Sequence[Sequence[Arm]] | None = None) -> None:
@@ -59,8 +59,13 @@ class Dispatcher:
                 for (arm, *_), finding in zip(own, future.result(), strict=True):
                     if finding.refusal is not None:
                         raise StudyError(self.locate(arm, finding.refusal))
-                    if finding.is_unsteady:
-                        self.unsteady.add(arm.design.scenario.name)
+                    if finding.flaw == "unsteady":
+                        self.flaws[arm.design.scenario.name] = finding.flaw
+                    elif finding.flaw:
+                        self.flaws[arm.design.key] = finding.flaw
+
+    def flaw_of(self, arm: Arm) -> Flaw | None:
+        return self.flaws.get(arm.design.scenario.name) or self.flaws.get(arm.design.key)
 
     def locate(self, arm: Arm, reason: str) -> str:
         values = next(
@@ -128,7 +133,7 @@ class Dispatcher:
         for chunk, outcome in zip(task, outcomes, strict=False):
             arms, span = chunk.arms, range(outcome.start, outcome.stop)
             design = arms[0].design
-            if design.scenario.name in self.unsteady:
+            if self.flaw_of(arms[0]) == "unsteady":
                 if design not in self._histories:
                     own = (progress.arm for progress in schedule.designs[design])
                     self._histories[design] = DrawHistory(own, schedule.store)

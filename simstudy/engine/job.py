@@ -8,11 +8,12 @@ import linecache
 import pickle
 import sys
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
+from typing import Literal
 
 import cloudpickle
 
@@ -22,26 +23,25 @@ from simstudy.engine.heartbeat import pulse
 from simstudy.engine.outside_generators import is_outside, watch_module, watched_copy
 from simstudy.errors import StudyError
 
+# A scenario that draws different data from one seed, or the same data from different seeds.
+Flaw = Literal["unsteady", "constant"]
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One design and some of its arms, each a method and a level.
-
-    `records_draws` is for a scenario that does not repeat itself, whose draws must be watched.
-    """
+    """One design and some of its arms, each a method and a level."""
 
     scenario: Call
     seed: int
     stream_seed: int
     arms: list[tuple[Call, float]]
     share: bool
-    records_draws: bool
+    flaw: Flaw | None
 
     @classmethod
-    def of(cls, arms: Sequence[Arm], share: bool, unsteady: Collection[str] = ()) -> "Job":
+    def of(cls, arms: Sequence[Arm], share: bool, flaw: Flaw | None = None) -> "Job":
         design, methods = arms[0].design, [(arm.method, arm.alpha) for arm in arms]
-        is_unsteady = design.scenario.name in unsteady
-        return cls(design.scenario, design.seed, design.stream_seed, methods, share, is_unsteady)
+        return cls(design.scenario, design.seed, design.stream_seed, methods, share, flaw)
 
 
 def pack_jobs(jobs: list[Job], sources: dict[str, Source], *, with_files: bool) -> bytes:

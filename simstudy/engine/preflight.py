@@ -1,5 +1,6 @@
 """One draw of each design before the run, to refuse what could only fail."""
 
+import contextlib
 import inspect
 import time
 import types
@@ -11,12 +12,13 @@ from typing import NamedTuple
 from annotated_types import Predicate
 
 from simstudy.config.plan import Call, annotations_of, build, cached_if_hashable
-from simstudy.contracts.batches import LARGEST_BLOCK, batch_size_of
+from simstudy.contracts.batches import LARGEST_BLOCK, batch_size_of, block_of
 from simstudy.contracts.draw import Draw
 from simstudy.engine.batches import BatchReplicator
 from simstudy.engine.calls import KNOWN
-from simstudy.engine.examples import digest_data
+from simstudy.engine.examples import data_example, digest_data, has_fractions
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT
+from simstudy.engine.job import Flaw
 from simstudy.engine.neighbours import find_leak
 from simstudy.engine.outside_generators import refuse_if_drawn_from
 from simstudy.engine.records import describe_error
@@ -28,10 +30,8 @@ REPEATS, REPEAT_SECONDS = 40, 0.005
 
 
 class Finding(NamedTuple):
-    """`is_unsteady` means that the scenario drew different data from one seed."""
-
     refusal: str | None = None
-    is_unsteady: bool = False
+    flaw: Flaw | None = None
 
 
 def inspect_job(replicator: Replicator, place: int, lost: Lost, closely: bool) -> Finding:
@@ -52,7 +52,7 @@ def inspect_job(replicator: Replicator, place: int, lost: Lost, closely: bool) -
         try:
             with warnings.catch_warnings(action="ignore"):
                 draw, _ = replicator.draw(replication)
-                is_unsteady = closely and _draws_differently(replicator, replication, draw)
+                flaw = _find_flaw(replicator, replication, draw) if closely else None
         except MemoryError as error:
             return Finding(f"{scenario} needs more memory than memory_gb allows: {error}")
         except (Exception, SystemExit) as error:
@@ -65,19 +65,25 @@ def inspect_job(replicator: Replicator, place: int, lost: Lost, closely: bool) -
         reason = next(filter(None, reasons), None)
         if closely and not reason and isinstance(replicator, BatchReplicator):
             reason = find_leak(replicator)
-        return Finding(reason, is_unsteady)
+        return Finding(reason, flaw)
     return Finding(f"{scenario} fails: {_shorten(problems[0])}")
 
 
-def _draws_differently(replicator: Replicator, replication: int, draw: Draw) -> bool:
-    """Discrete data may be equal by chance, so quick draws are made several times."""
+def _find_flaw(replicator: Replicator, replication: int, draw: Draw) -> Flaw | None:
+    """Discrete data may be equal by chance, so quick draws are made many times."""
     digest, deadline = digest_data(draw.data), time.perf_counter() + REPEAT_SECONDS
-    for _ in range(REPEATS):
-        if digest_data(replicator.draw(replication)[0].data) != digest:
-            return True
-        if time.perf_counter() > deadline:
-            break
-    return False
+    stride = len(block_of(0, batch_size_of(replicator.job.scenario.function) or 1))
+    # A later draw may fail, which the run will count.
+    with contextlib.suppress(Exception):
+        for _ in range(REPEATS):
+            if digest_data(replicator.draw(replication)[0].data) != digest:
+                return "unsteady"
+            if time.perf_counter() > deadline:
+                break
+        others = (replicator.draw(replication + stride * at)[0] for at in range(1, REPEATS))
+        if digest and has_fractions(data_example(draw)):
+            return "constant" if all(digest_data(d.data) == digest for d in others) else None
+    return None
 
 
 def _shorten(problem: str) -> str:

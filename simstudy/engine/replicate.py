@@ -1,6 +1,5 @@
 """The loop over a chunk's replications: draw, answer, score."""
 
-import contextlib
 import functools
 import warnings
 from collections.abc import Mapping
@@ -18,7 +17,6 @@ from simstudy.engine.examples import (
     answer_example,
     data_example,
     digest_data,
-    has_fractions,
 )
 from simstudy.engine.generators import seed_all_generators
 from simstudy.engine.heartbeat import DRAWING, IDLE, REPLICATION, SLOT, pulse
@@ -87,8 +85,7 @@ class Replicator:
         self.examples: dict[int, Example] = {}
         self.lost: Lost = {}
         self.first_step, self.seeds_globals = 0, True
-        # Replications this far apart come from different calls of the scenario.
-        self.stride = 1
+        self.records_draws = job.flaw == "unsteady"
 
     def run(self, chunk: range, budget: Budget, lost: Lost, place: int, seeded: bool) -> Outcome:
         began = perf_counter()
@@ -153,7 +150,7 @@ class Replicator:
         except (Exception, SystemExit) as error:
             self._fail_all(replication, error)
             return None
-        if replication == 0 or self.job.records_draws:
+        if replication == 0 or self.records_draws:
             self._note_draw(replication, drawn[0])
         return drawn
 
@@ -194,23 +191,14 @@ class Replicator:
         return float("nan")
 
     def _note_draw(self, replication: int, draw: Draw) -> None:
-        if self.job.records_draws:
+        if self.records_draws:
             digest = digest_data(draw.data)
             for recorder in self.recorders:
                 recorder.draws[replication] = digest
         if replication == 0:
             self.examples[DRAWING] = data_example(draw)
-            with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
-                # Counts can repeat by chance.
-                if has_fractions(self.examples[DRAWING]) and self._repeats_first(draw):
-                    for recorder in self.recorders:
-                        recorder.warn(0, REPEATED)
-
-    def _repeats_first(self, first: Draw) -> bool:
-        """Proportions can be equal by chance too, but not so many times running."""
-        digest = digest_data(first.data)
-        others = (self.draw(at)[0] for at in range(self.stride, 40 + self.stride, self.stride))
-        return all(digest_data(other.data) == digest for other in others)
+            for recorder in self.recorders if self.job.flaw == "constant" else ():
+                recorder.warn(0, REPEATED)
 
     def _fail_all(self, replication: int, error: BaseException | str) -> None:
         for recorder in self.recorders:

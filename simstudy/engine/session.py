@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -45,7 +46,8 @@ class Session:
         """Compute what `output` lacks, and hold its lock. Without one, results stay in memory."""
         with contextlib.nullcontext(Memory()) if output is None else lock_folder(output) as files:
             store = ReplicationStore(files)
-            manifest, arms = self._resume(store, earlier_run(output) if output else None, command)
+            with pause_collector():
+                manifest, arms = self._resume(store, output and earlier_run(output), command)
             save_run(files, manifest)
             schedule = self._carry_out(arms, store)
             self.dispatcher.pool.close()
@@ -126,7 +128,7 @@ class Session:
 
     def _describe(self, found: Difference) -> str:
         scenario, method = found.arm.design.scenario.name, found.arm.method.name
-        if scenario in self.dispatcher.unsteady:
+        if self.dispatcher.flaw_of(found.arm) == "unsteady":
             return UNSTEADY.format(f"scenario '{scenario}'")
         if found.kind == "unsteady":
             return UNSTEADY.format(f"method '{method}'")
@@ -179,11 +181,24 @@ def _by_label(arms: list[Arm]) -> dict[str, list[Arm]]:
 
 
 @contextlib.contextmanager
+def pause_collector() -> Iterator[None]:
+    """A large sweep is many small objects, which the garbage collector would walk over and over."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextlib.contextmanager
 def open_session(
     overrides: Mapping[str, object], registry: Registry, *, bare_names: bool = False
 ) -> Iterator[Session]:
     request = make_request(overrides, registry, bare_names=bare_names)
     # The workers start while the plan is made.
     with contextlib.closing(open_pool(request.options)) as pool:
-        plan = make_plan(request, registry, ArmFactory())
+        with pause_collector():
+            plan = make_plan(request, registry, ArmFactory())
         yield Session(plan, request.options, Dispatcher(plan, pool, share=request.options.share))

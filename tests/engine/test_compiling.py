@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import re
 import sys
 
 import pytest
@@ -53,7 +54,7 @@ def test_one_worker_compiles_the_run_says_so_and_the_next_run_does_not(project, 
     monkeypatch.setenv("NUMBA_CACHE_DIR", "cache")
     words = "methods=[halved]", "scenario.n=3,4,5,6", "workers=2"
     assert project.run(*words).stderr.count("Compiling") == 1
-    assert capfd.readouterr().out.count("data saved") == 1
+    assert len(re.findall(r"data saved.*halved\.half", capfd.readouterr().out)) == 1
     assert project.run(*words).stderr == ""
     printed = capfd.readouterr().out
     assert "data loaded" in printed

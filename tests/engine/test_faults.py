@@ -48,7 +48,7 @@ def assert_all_end(processes):
 def test_a_killed_run_keeps_its_work_leaves_no_worker_and_resumes(project, how):
     process = project.start("run", "study=demo", "output=a", *SLOW, start_new_session=True)
     project.wait_for_parts("a", 4)
-    workers, stored = psutil.Process(process.pid).children(recursive=True), project.parts("a")
+    workers = psutil.Process(process.pid).children(recursive=True)
     # A terminal sends Ctrl-C to the whole process group.
     (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
     assert_all_end(workers)
@@ -58,9 +58,9 @@ def test_a_killed_run_keeps_its_work_leaves_no_worker_and_resumes(project, how):
     assert 20 < partial.summary["replications"][0] < 2500
     assert "z: the run is unfinished" in partial.check()
 
-    project.run("output=a", *SLOW)
+    done = partial.summary["replications"].sum() / 5000
+    assert f"{done:.0%} is already done" in project.run("output=a", *SLOW).stderr
     project.run("output=b", "replications=2500")
-    assert stored < project.parts("a")
     assert project.summary_text("a") == project.summary_text("b")
 
 
