@@ -34,15 +34,19 @@ def cached_if_hashable(
     read: Callable[[Callable[..., Any]], T],
 ) -> Callable[[Callable[..., Any]], T]:
     """Remember what is read from a function, as every cell of a sweep asks again."""
-    cached = functools.lru_cache(maxsize=256)(read)
 
     def recall(function: Callable[..., Any]) -> T:
         try:
-            return cached(function)
+            return _read_once(read, function)
         except TypeError:
             return read(function)
 
     return recall
+
+
+@functools.lru_cache(maxsize=512)
+def _read_once(read: Callable[[Any], T], function: object) -> T:
+    return read(function)
 
 
 def annotations_of(function: Callable[..., Any]) -> dict[str, Any]:

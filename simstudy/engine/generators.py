@@ -1,12 +1,7 @@
 """The generators that code draws from without naming one: NumPy's, Python's and numba's."""
 
-import functools
-import random
 import sys
-from collections.abc import Callable
-from typing import NamedTuple
-
-import numpy as np
+from types import ModuleType
 
 from simstudy.contracts.streams import (
     global_generators_state,
@@ -14,11 +9,6 @@ from simstudy.contracts.streams import (
     seed_global_generators,
     split_seed,
 )
-
-
-class _Numba(NamedTuple):
-    seed: Callable[[int], None]
-    peek: Callable[[], tuple[float, float]]
 
 
 def seed_all_generators(seed: int, role: str) -> None:
@@ -51,18 +41,8 @@ class Tripwire:
         return global_generators_state(), self.has_numba and _numba().peek()
 
 
-def _seed(seed: int) -> None:
-    np.random.seed(seed)  # noqa: NPY002
-    random.seed(seed ^ 0x5A5A5A5A)
+def _numba() -> ModuleType:
+    """Imported late, so that a study without numba never loads it."""
+    from simstudy.engine import numba_generators
 
-
-def _peek() -> tuple[float, float]:
-    return np.random.random(), random.random()  # noqa: NPY002
-
-
-@functools.cache
-def _numba() -> _Numba:
-    """Only compiled code reaches numba's generators."""
-    from simstudy.numerics.compiled import compiled
-
-    return _Numba(compiled(_seed), compiled(_peek))
+    return numba_generators

@@ -47,7 +47,9 @@ class Session:
         with contextlib.nullcontext(Memory()) if output is None else lock_folder(output) as files:
             store = ReplicationStore(files)
             with pause_collector():
-                manifest, arms = self._resume(store, output and earlier_run(output), command)
+                manifest, arms = self._resume(
+                    store, earlier_run(output) if output else None, command
+                )
             save_run(files, manifest)
             schedule = self._carry_out(arms, store)
             self.dispatcher.pool.close()
