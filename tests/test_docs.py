@@ -47,7 +47,9 @@ def test_examples_run(page, tmp_path):
             (folder / named[1]).parent.mkdir(parents=True, exist_ok=True)
             (folder / named[1]).write_text(text, encoding="utf-8")
         elif language == "python":
-            script.append(text)
+            # The worked examples fit thousands of models, and a few show that they run.
+            is_long = page.name == "examples.md"
+            script.append(re.sub(r"replications=\d+", "replications=20", text) if is_long else text)
         elif language == "sh":
             for program, *words in filter(None, (shlex.split(s, True) for s in text.splitlines())):
                 if program == "cd":

@@ -44,7 +44,7 @@ def _footer(summary: pd.DataFrame) -> str:
         )
     if (summary["verdict"] == "below").any():
         lines.append(
-            "below: proven short of nominal, within the margin of an approximate guarantee."
+            "below: a shortfall is proven, but not one beyond an approximate guarantee's margin."
         )
     return "\n".join(lines)
 

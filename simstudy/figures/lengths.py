@@ -2,12 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from simstudy.analysis.measures import LENGTH_QUANTILES
-from simstudy.analysis.quantiles import median_interval, quantiles
+from simstudy.analysis.quantiles import quantiles
 from simstudy.analysis.study import Analysis
 from simstudy.answers.tallies import interval_lengths
 from simstudy.errors import require_known
@@ -39,7 +38,7 @@ def length(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
         view.notes.append(f"In the worst cell {format_percent(most)} of intervals are infinite.")
     caption = f"Length: {SPREAD}"
     if "fcr" not in view.rows:
-        caption += " Each replication counts once, by the mean length of its sets."
+        caption += " Each replication counts once, by the typical length of its sets."
     return draw_estimates(view, ax, data, Quantity(view.words.heading("length"), caption, log=None))
 
 
@@ -58,24 +57,18 @@ def relative_length(
     require_known("method", reference, among=results.methods)
     view.keep(view.rows["method"] != reference, f"method to compare with '{reference}'")
     view.arrange()
-    source, partners = view.first_replications(), results.partners(reference)
-
-    def ratio(row: int) -> pd.DataFrame:
-        if row not in partners:
-            return pd.DataFrame({"value": [np.nan]})
-        own, other = (_mean_lengths(source, at) for at in (row, partners[row]))
-        own, other = own.align(other, join="inner")
-        if own.empty:
-            return pd.DataFrame({"value": [np.nan]})
-        found = median_interval((own / other).mask(own == other, 1).to_numpy())
-        return pd.DataFrame([found], columns=["value", "low", "high"])
-
+    columns = {
+        "length_ratio_median": "value",
+        "length_ratio_low": "low",
+        "length_ratio_high": "high",
+    }
+    ratios = results.compare(reference).reindex(columns=list(columns)).rename(columns=columns)
     name = view.words.value("method", reference)
     caption = (
         f"Length relative to {name} on the same data: the median over replications of the ratio "
-        "of mean lengths, with its 95% interval."
+        "of lengths, with its 95% interval."
     )
-    data = view.gather(ratio).assign(reference=1.0)
+    data = view.identify_rows().join(ratios).assign(reference=1.0)
     return draw_estimates(view, ax, data, Quantity("Relative length", caption, name, None))
 
 
@@ -107,8 +100,3 @@ def _view_of_lengths(results: Analysis, layout: dict[str, object]) -> View:
     view.keep(view.rows["length_median"].notna(), "lengths")
     view.choose_x()
     return view
-
-
-def _mean_lengths(results: Analysis, row: int) -> pd.Series:
-    table = results.replications(row).set_index("replication")
-    return table.reindex(columns=["length"])["length"].astype(np.float64).dropna()

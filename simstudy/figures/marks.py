@@ -25,6 +25,8 @@ BARS = {("low", "high"): 0.9, ("inner_low", "inner_high"): 2.4}
 # More points than this are a curve in a band, not dots with bars.
 MOST_DOTS = 16
 MARKERS_PER_CURVE = 6
+# Curves of more points than this are jagged, and thick lines would hide one another.
+DENSE = 120
 RING: Keywords = {
     "linestyle": "",
     "marker": "o",
@@ -129,6 +131,7 @@ def _draw_curve(
             ax.fill_between(at, *ends, color=look.colour, alpha=shade, linewidth=0)
     gap = max(np.size(at) // MARKERS_PER_CURVE, turn.of)
     line = look.line(markevery=(turn.place * gap // turn.of, gap))
+    line |= {"linewidth": 0.6} if np.size(at) > DENSE else {}
     ax.plot(at, _inside(data["value"], scale), **line)
     edge = {"color": look.colour, "head": 3, "inset": 2.5 * turn.place}
     mark_beyond(canvas, ax, at, data[["value"]], scale, edge)

@@ -216,6 +216,8 @@ class View:
         ]
         if counts:
             sentences.append(f"Failed replications are left out: {'; '.join(counts)}.")
+        if self.results.is_restricted:
+            sentences.append("Only replications in which every method succeeded are used.")
         if self._shares_random_numbers(stored):
             sentences.append(
                 "Cells share random numbers, so their Monte Carlo errors are correlated."

@@ -88,6 +88,12 @@ def format_value(value: object) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
+def format_signed(value: object) -> str:
+    """The same, with a true minus sign before a negative number."""
+    text = format_value(value)
+    return text if isinstance(value, str) else re.sub("^-", "\N{MINUS SIGN}", text)
+
+
 def format_percent(share: float) -> str:
     return f"{100 * share:.3g}%"
 
@@ -128,7 +134,7 @@ class Words:
     def value(self, key: str, value: object) -> str:
         text = format_value(value)
         own = {"method": self._methods.get(text, text), "scenario": text.replace("_", " ")}
-        return self._look_up(text, own.get(key, text))
+        return self._look_up(text, own.get(key, format_signed(value)))
 
     def setting(self, key: str, value: object) -> str:
         text = self.value(key, value)

@@ -12,7 +12,7 @@ from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.saving import FORMATS
 from simstudy.figures.view import View
-from simstudy.report.figures import DrawnFigure, draw_figures
+from simstudy.report.figures import DrawnFigure, draw_figures, is_quick_to_pair
 from simstudy.report.formats import Column, render_page
 from simstudy.report.published import compare_published, comparison_columns
 from simstudy.report.tables import (
@@ -29,8 +29,6 @@ from simstudy.store.output import replace_report
 from simstudy.store.outside import describe_columns, is_outside
 
 MOST_LINES, MOST_IN_NOTEBOOK, MOST_INCIDENTS = 500, 60, 50
-# Paired differences read both rows whole, so only runs within these sizes get them unasked.
-MOST_PAIRS, MOST_PAIRED_REPLICATIONS = 200, 200_000
 MOST_ACROSS = 6
 
 
@@ -103,11 +101,8 @@ def _tables(view: View) -> dict[str, list[Column]]:
             view, Shape(measures=name_measures(results, ESTIMATION))
         )
     if 1 < len(results.methods) <= MOST_ACROSS and len(view.rows) > len(results.methods):
-        tables["by_method"] = summary_columns(view, Shape(columns=["method"]))
-    is_small = (
-        len(view.rows) <= MOST_PAIRS and view.rows["replications"].max() <= MOST_PAIRED_REPLICATIONS
-    )
-    if len(results.methods) > 1 and is_small:
+        tables["by_method"] = summary_columns(view, Shape(columns=["method"], is_even=True))
+    if len(results.methods) > 1 and is_quick_to_pair(results):
         tables["differences"] = difference_columns(view, results.methods[0])
     if found := compare_published(results):
         tables["published"] = comparison_columns(found)

@@ -15,7 +15,7 @@ from simstudy.figures.view import View
 from simstudy.store.spreadsheet import as_csv
 
 MOST_CURVES = 6
-MOST_PAIRED_ROWS = 200
+MOST_PAIRED_ROWS, MOST_PAIRED_REPLICATIONS = 200, 200_000
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,12 @@ def _make_file_name(title: str) -> str:
     return re.sub(r"[^a-z0-9_-]+", "_", plain.lower())[:60].strip("_-")
 
 
+def is_quick_to_pair(results: Analysis) -> bool:
+    """Paired comparisons read every replication again, so only small runs get them unasked."""
+    most = results.summary["replications"].max()
+    return bool(len(results.summary) <= MOST_PAIRED_ROWS and most <= MOST_PAIRED_REPLICATIONS)
+
+
 def default_figures(results: Analysis) -> Iterator[Mapping[str, object]]:
     """What is stored decides, never a method's name."""
     view, summary = View.of(results, {}), results.summary
@@ -128,6 +134,5 @@ def default_figures(results: Analysis) -> Iterator[Mapping[str, object]]:
     yield from ({"plot": "curve", "curve": name} for name in shown[:MOST_CURVES])
     if has_lengths and summary["method"][summary["coverage"].notna()].nunique() > 1:
         yield {"plot": "tradeoff"}
-        # Pairing reads every replication again, which a large sweep has not the time for.
-        if len(summary) <= MOST_PAIRED_ROWS:
+        if is_quick_to_pair(results):
             yield {"plot": "relative_length"}

@@ -4,13 +4,14 @@ import base64
 import itertools
 import re
 from dataclasses import dataclass
-from functools import partial
 
 import jinja2
 import pandas as pd
 
 from simstudy.figures.words import typeset
 from simstudy.store.spreadsheet import as_csv
+
+MARKDOWN = str.maketrans({sign: f"\\{sign}" for sign in "\\`*_[]<>|&$~#"})
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,9 @@ def as_spreadsheet(columns: list[Column]) -> str:
 
 
 def markdown_text(text: str) -> str:
-    escape = partial(re.sub, r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>")
+    marked = typeset(" ".join(text.split()), lambda plain: plain.translate(MARKDOWN))
     # A bar would end the cell, even in a formula.
-    return re.sub(r"(?<!\\)\|", r"\\vert ", typeset(" ".join(text.split()), escape))
+    return re.sub(r"(?<!\\)\|", r"\\vert ", marked) if "|" in marked else marked
 
 
 def render_page(template: str, package: str = "simstudy.report", /, **values: object) -> str:

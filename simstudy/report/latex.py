@@ -4,8 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 
 from simstudy.figures.words import typeset
@@ -57,7 +56,8 @@ KNOWN = re.compile(
     r"(?![ĦħĸĿŀŉŦŧ])[ -~\xa1-\u017e\u2010-\u2016\u2018\u2019\u201c\u201d\u2020-\u2022…‰€™]"
 )
 # A number's whole part, the rest of it, and the same of its error in brackets.
-NUMBER = re.compile(r"([-\u2212]?\d+)(\S*)(?: (\(\d+)(.*))?")
+NUMBER = re.compile(r"([-\u2212]?[0-9]+)([-+.e0-9]*)(?: (\([0-9]+)([-+.e0-9]*\)))?")
+ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 def as_latex(columns: list[Column]) -> str:
@@ -77,6 +77,7 @@ def as_latex(columns: list[Column]) -> str:
     return "\n".join([start, r"\toprule", *lines, r"\bottomrule", end, ""])
 
 
+@lru_cache(maxsize=4096)
 def latex_text(text: str) -> str:
     """The text as it is written. Only what is marked as mathematics is left for TeX to read."""
     return typeset(unicodedata.normalize("NFC", " ".join(text.split())), _escape)
@@ -107,22 +108,24 @@ def _write_groups(spans: list[tuple[str, int]]) -> str:
 
 def _align(cells: list[str]) -> list[str]:
     """Pad each number with what it lacks of the column's widest, so that the points line up."""
-    numbers = [NUMBER.fullmatch(cell) for cell in cells]
-    parts = [match.groups("") for match in numbers if match]
-    # Digits have one width, so each part is known by its count of every kind of sign.
-    counts = [[Counter(re.sub(r"\d", "0", part)) for part in each] for each in parts]
-    widest = [reduce(or_, column) for column in zip(*counts, strict=True)]
-    padded = (_pad(own, count, widest) for own, count in zip(parts, counts, strict=True))
+    # Digits have one width, so each part of a number is known by its count of every kind of sign.
+    shapes = [cell.translate(ZEROS) for cell in cells]
+    counts = {
+        shape: [*map(Counter, match.groups(""))]
+        for shape in set(shapes)
+        if (match := NUMBER.fullmatch(shape))
+    }
+    widest = [reduce(or_, column) for column in zip(*counts.values(), strict=True)]
+    templates = {shape: _make_template(own, widest) for shape, own in counts.items()}
     return [
-        next(padded) if match else latex_text(c) for c, match in zip(cells, numbers, strict=True)
+        (templates[shape] % match.groups("")).replace("\N{MINUS SIGN}", "$-$")
+        if (match := NUMBER.fullmatch(cell))
+        else latex_text(cell)
+        for cell, shape in zip(cells, shapes, strict=True)
     ]
 
 
-def _pad(parts: Sequence[str], counts: list[Counter[str]], widest: list[Counter[str]]) -> str:
-    lacking = ("".join((most - own).elements()) for own, most in zip(counts, widest, strict=True))
-    before, after, before_error, after_error = (
-        rf"\phantom{{{latex_text(signs)}}}" if signs else "" for signs in lacking
-    )
-    whole, rest, start, end = map(latex_text, parts)
-    error = f"~{before_error}{start}{end}{after_error}" if widest[2] else ""
-    return f"{before}{whole}{rest}{after}{error}"
+def _make_template(counts: list[Counter[str]], widest: list[Counter[str]]) -> str:
+    lacking = (sorted((most - own).elements()) for own, most in zip(counts, widest, strict=True))
+    pads = [rf"\phantom{{{''.join(signs)}}}" if signs else "" for signs in lacking]
+    return "{}%s%s{}{}{}%s%s{}".format(*pads[:2], "~" if widest[2] else "", *pads[2:])

@@ -1,7 +1,6 @@
 """Tables of results, with errors in brackets and as many digits as the errors support."""
 
 import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
@@ -15,7 +14,7 @@ from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError, require_known
 from simstudy.figures.options import Names, validate
 from simstudy.figures.view import View, number_groups
-from simstudy.figures.words import Label, format_value, mark_label
+from simstudy.figures.words import Label, format_signed, mark_label
 from simstudy.report.formats import Column, as_markdown, as_spreadsheet
 from simstudy.report.latex import as_latex
 
@@ -50,6 +49,8 @@ class Shape(BaseModel):
     columns: Names = []
     digits: Digits | dict[str, Digits] = {}
     errors: bool = True
+    # Whether a measure has the same decimals throughout, where its errors allow that.
+    is_even: bool = False
 
 
 def table(
@@ -91,8 +92,8 @@ def table(
         A method. The table then holds the others' paired differences from it, and `measures` are
         columns of ``results.compare()``.
     digits : int or dict, optional
-        Decimal places, for all measures or by measure. By default a value is rounded at the second
-        digit of its Monte Carlo error.
+        Decimal places, for all measures or by measure. By default they follow the Monte Carlo
+        errors, of which one or two digits are shown.
     errors : bool
         Whether each value is followed by its Monte Carlo standard error, in brackets.
 
@@ -112,6 +113,7 @@ def table(
     """
     require_known("table format", format, among=WRITERS)
     own = {"measures": measures, "columns": columns, "digits": digits, "errors": errors}
+    own["is_even"] = format == "latex" or bool(columns)
     shape = validate(Shape, {name: value for name, value in own.items() if value is not None})
     chosen = {"methods": methods, "where": where or {}, "labels": labels or {}}
     view = View.of(results, chosen, shape.measures or ())
@@ -216,12 +218,13 @@ class _Table:
         found = [self._write_key(firsts[key]) for key in down]
         spread = [key for key in across if key != MEASURE]
         groups = [part.index for _, part in keys.groupby(number_groups(keys, spread))]
+        decimals = {name: self._choose_decimals(name) for name in names}
         entries = [(name, group) for name in names for group in groups]
         for name, group in self._sort_entries(entries, across):
             own = rows.loc[group]
             if name == "failed" and not own[name].any():
                 continue
-            column = self._write_measure(own, name)
+            column = self._write_measure(own, name, decimals[name])
             cells = pd.Series(column.cells, places[group]).reindex(lines, fill_value="")
             *above, heading = [
                 column.heading
@@ -244,19 +247,27 @@ class _Table:
     def _write_key(self, values: pd.Series) -> Column:
         words, key = self.view.words, str(values.name)
         cells = [words.value(key, value) for value in values]
-        is_number = values.dtype.kind in "iuf" and cells == list(map(format_value, values))
-        if is_number:
-            cells = [re.sub("^-", "\N{MINUS SIGN}", cell) for cell in cells]
+        is_number = values.dtype.kind in "iuf" and cells == list(map(format_signed, values))
         return Column(words.heading(key), cells, is_number, is_key=True)
 
-    def _write_measure(self, rows: pd.DataFrame, name: str) -> Column:
+    def _choose_decimals(self, name: str) -> int | None:
+        """Those asked for, or the fewest that show two digits of some error and one of each."""
+        digits, errors = self.shape.digits, self.rows.get(f"{name}_se")
+        asked = digits.get(name) if isinstance(digits, dict) else digits
+        if asked is not None or errors is None or not self.shape.is_even:
+            return asked
+        errors = errors[np.isfinite(errors) & (errors > 1e-12 * self.rows[name].abs())]
+        if errors.empty:
+            return None
+        fewest, most = (1 - math.floor(math.log10(error)) for error in (errors.max(), errors.min()))
+        return max(fewest, most - 1) if most - 2 <= fewest and 0 <= fewest < 7 else None
+
+    def _write_measure(self, rows: pd.DataFrame, name: str, decimals: int | None) -> Column:
         heading, values = self.view.words.heading(name, DIFFERENCES.get(name)), rows[name]
         if values.dtype.kind in "iu":
             return Column(heading, list(map(str, values)), True)
         if values.dtype.kind != "f":
             return Column(heading, [mark_label(v) if isinstance(v, str) else "" for v in values])
-        digits = self.shape.digits
-        decimals = digits.get(name) if isinstance(digits, dict) else digits
         errors = rows.get(f"{name}_se", [None] * len(rows))
         cells = [format_number(*pair, decimals) for pair in zip(values, errors, strict=True)]
         return Column(

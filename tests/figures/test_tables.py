@@ -52,7 +52,9 @@ def test_each_value_stands_under_its_measure_and_method(named):
     assert len(lines) == len(found) == 12
     for row in named.summary.itertuples():
         line = found[row.n, row.effect, row.parameter]
-        assert line[f"Bias: {row.method}"] == format_number(row.bias, row.bias_se)
+        assert line[f"Coverage: {row.method}"] == f"{row.coverage:.3f} ({row.coverage_se:.3f})"
+        bias = line[f"Bias: {row.method}"].split()[0].replace("\N{MINUS SIGN}", "-")
+        assert float(bias) == round(row.bias, len(bias.partition(".")[2]))
         assert int(line.get(f"Failed: {row.method}", 0)) == row.failed
 
 
