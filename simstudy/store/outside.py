@@ -18,11 +18,12 @@ from simstudy.parameters import Proportion
 from simstudy.store.files import Files
 from simstudy.store.manifest import Manifest, StoredRow
 from simstudy.store.outside_columns import NUMBERS, OutsideTable
-from simstudy.store.replications import ReplicationStore
+from simstudy.store.replications import ReplicationStore, Tallied
 
 ANSWERS = NUMBERS[:-1]
 # The method of a table that has no column for it.
 ONLY_METHOD = "estimator"
+PART_SIZE = 50_000
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ def store_outside_table(files: Files, table: OutsideTable, name: str, alpha: flo
             .to_numpy()
         )
     columns["replication"] = _number_replications(frame, cells)
-    methods = list(frame["method"].unique())
-    store, rows = ReplicationStore(files), list[StoredRow]()
+    columns["method"], methods = pd.factorize(frame["method"])
+    tallied, rows = list[Tallied](), list[StoredRow]()
     cell_lines = _split(cells)
     settings = design.iloc[[lines[0] for lines in cell_lines]].to_dict("index").values()
     for cell, (lines, setting) in enumerate(zip(cell_lines, settings, strict=True)):
@@ -59,9 +60,11 @@ def store_outside_table(files: Files, table: OutsideTable, name: str, alpha: flo
             if pd.notna(value)
         }
         level = check_value("alpha", values.get("alpha", alpha), Proportion)
-        for fits in _find_fits({role: column[lines] for role, column in columns.items()}, methods):
+        for fits in _find_fits(
+            {role: column[lines] for role, column in columns.items()}, list(methods)
+        ):
             key = f"{len(rows):016x}"
-            store.write(key, range(fits.count), _tally(fits, level, table.sources))
+            tallied.append(Tallied(key, range(fits.count), _tally(fits, level, table.sources)))
             rows.append(
                 StoredRow(
                     cell=cell,
@@ -78,6 +81,10 @@ def store_outside_table(files: Files, table: OutsideTable, name: str, alpha: flo
                     replications=fits.count,
                 )
             )
+    # Reading one row decodes its whole part, so the parts are kept small.
+    store, sizes = ReplicationStore(files), np.cumsum([row.replications for row in rows])
+    for part in _split(sizes // PART_SIZE):
+        store.write_all(tallied[at] for at in part)
     return Manifest(
         study=name,
         command=None,
@@ -152,7 +159,7 @@ def _find_fits(cell: dict[str, np.ndarray], methods: list[str]) -> Iterator[_Fit
 
     That is not so if it only stopped earlier, or if it has a numbering of its own.
     """
-    lines = {method: np.flatnonzero(cell["method"] == method) for method in methods}
+    lines = {method: np.flatnonzero(cell["method"] == at) for at, method in enumerate(methods)}
     numbers = {
         method: np.unique(cell["replication"][own]) for method, own in lines.items() if len(own)
     }
@@ -196,7 +203,7 @@ def _tally(fits: _Fits, alpha: float, sources: dict[str, str]) -> list[Tallies]:
         blocks.append(
             {
                 "replication": np.flatnonzero(is_good),
-                "guarantee": np.full(len(sizes), guarantee, object),
+                "guarantee": np.array(guarantee, object),
             }
             | {role: Ragged(column[lines], sizes) for role, column in fits.columns.items()}
         )

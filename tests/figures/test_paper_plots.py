@@ -66,6 +66,8 @@ def test_a_figure_of_cells_that_share_random_numbers_says_so():
     assert SHARED in figure(grid=grid)
     assert SHARED not in figure(grid=grid, where={"p": 0.3})
     assert SHARED not in figure(grid={"seed": [1, 2]})
+    assert SHARED not in figure(grid=grid, independent_cells=True)
+    assert SHARED in figure(alpha=[0.05, 0.1], independent_cells=True)
 
 
 def test_parameters_have_their_own_units(named):
@@ -151,15 +153,16 @@ def test_tests_that_order_the_data_alike_have_one_adjusted_power(tested):
     assert shown["value"].between(0.05, 1).all()
 
 
-def test_an_added_measure_can_be_drawn(named):
+def test_an_added_measure_and_seconds_can_be_drawn(named):
     results = named.with_measure(
         "median_estimate", lambda table: table["estimate"].median(), resamples=5
     )
     for name in ("measure", "nested_loop", "heatmap", "tradeoff"):
         shown = plot.numbers(getattr(plot, name)(results, measure="median_estimate"))
         assert_allclose(np.sort(shown["value"]), np.sort(results.summary["median_estimate"]))
-    shown = plot.numbers(plot.lollipop(results, measures=["median_estimate"]))
+    shown = plot.numbers(plot.lollipop(results, measures=["median_estimate", "seconds"]))
     assert (shown["high"] > shown["low"]).all()
+    assert (shown.query("measure == 'seconds'")["value"] > 0).all()
 
 
 @pytest.mark.parametrize("key", ["effect", "scenario.effect"])
