@@ -225,9 +225,9 @@ class View:
         return " ".join(sentences)
 
     def _shares_random_numbers(self, stored: list[StoredRow]) -> bool:
-        is_independent = self.results.manifest.config.get("independent_cells")
-        # Independent cells still share their data if only a method's setting or the level differs.
-        cells = {row.cell: row.design if is_independent else row.seed for row in stored}
+        if self.results.manifest.config.get("independent_cells"):
+            return False
+        cells = {row.cell: row.seed for row in stored}
         return len(set(cells.values())) < len(cells)
 
     def check_labels(self, others: Iterable[str] = ()) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.examples import first_rows, has_example
+from simstudy.figures.factorial import MOST_STICKS
 from simstudy.figures.requests import FigureRequest, read_request
 from simstudy.figures.saving import records, render
 from simstudy.figures.view import View
@@ -122,9 +123,11 @@ def default_figures(results: Analysis) -> Iterator[Mapping[str, object]]:
     if headline and len(keys) > 2:
         yield {"plot": "nested_loop"} | chosen
     if "empirical_se" in present:
-        yield from ({"plot": plot} for plot in ("lollipop", "estimate_histogram"))
+        if 1 < len(summary) <= MOST_STICKS:
+            yield {"plot": "lollipop"}
+        yield {"plot": "estimate_histogram"}
     if "pivot_distance" in present:
-        yield from ({"plot": plot} for plot in ("pivots", "pivot_difference", "pivot_histogram"))
+        yield from ({"plot": plot} for plot in ("pivots", "pivot_difference"))
     if "fcr" in present:
         yield {"plot": "zip_plot"}
     if any(has_example(results.example(row)) for row in firsts):
@@ -133,6 +136,7 @@ def default_figures(results: Analysis) -> Iterator[Mapping[str, object]]:
     shown = [name for name in curves if has_lengths or not name.startswith("length_by_")]
     yield from ({"plot": "curve", "curve": name} for name in shown[:MOST_CURVES])
     if has_lengths and summary["method"][summary["coverage"].notna()].nunique() > 1:
-        yield {"plot": "tradeoff"}
+        if len(summary) <= MOST_PAIRED_ROWS:
+            yield {"plot": "tradeoff"}
         if is_quick_to_pair(results):
             yield {"plot": "relative_length"}

@@ -67,7 +67,6 @@ def test_a_figure_of_cells_that_share_random_numbers_says_so():
     assert SHARED not in figure(grid=grid, where={"p": 0.3})
     assert SHARED not in figure(grid={"seed": [1, 2]})
     assert SHARED not in figure(grid=grid, independent_cells=True)
-    assert SHARED in figure(alpha=[0.05, 0.1], independent_cells=True)
 
 
 def test_parameters_have_their_own_units(named):

@@ -62,7 +62,7 @@ def report(awkward, tmp_path_factory):
 
 def test_the_report_writes_every_format_inside_its_folder(report):
     plots = ["length", "coverage", "pivots", "pivot_difference", "zip_plot"]
-    plots += ["tradeoff", "relative_length", "lollipop", "estimate_histogram", "pivot_histogram"]
+    plots += ["tradeoff", "relative_length", "lollipop", "estimate_histogram"]
     expected = {f"{name}.{suffix}" for name in plots for suffix in ("png", "pdf", "svg", "csv")}
     assert {path.name for path in (report / "figures").iterdir()} == expected
     assert (report / "tables" / "differences.tex").exists()
