@@ -14,8 +14,8 @@ from simstudy.store.columns import join_tables, succeeded
 from simstudy.store.manifest import StoredRow
 from simstudy.store.replications import ReplicationStore, Wanted
 
-# Arrays of this many doubles stay in the processor's cache.
-PIECE = 32_768
+# The rows and the bytes of a piece: its arrays then stay in the processor's cache.
+PIECE, PIECE_BYTES = 32_768, 2_000_000
 
 
 class Series(NamedTuple):
@@ -89,8 +89,9 @@ class Sample:
                     left_out = (self.series[number].left_out for number in blocks)
                     kept = ~np.concatenate(list(map(np.isin, parts, left_out)))
                     series, table = series[kept], table.filter(kept)
-                for start in range(0, len(series), PIECE):
-                    yield Piece(series[start : start + PIECE], table.slice(start, PIECE))
+                step = min(PIECE, 1 + len(table) * PIECE_BYTES // (1 + table.nbytes))
+                for start in range(0, len(series), step):
+                    yield Piece(series[start : start + step], table.slice(start, step))
 
     def read_whole(self, wanted: Wanted, number: int, most: int | None = None) -> Piece:
         """One series as one piece."""

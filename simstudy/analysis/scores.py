@@ -115,10 +115,10 @@ class Scores:
         return is_wald & np.isnan(self.parameter("lower")) if "lower" in self.columns else is_wald
 
     @cached_property
-    def _is_derived(self) -> BoolArray | np.bool_:
-        return (
-            self.spread(~self.is_counted[self.units.rows]) if "count" in self.columns else np.True_
-        )
+    def _is_derived(self) -> BoolArray:
+        if "count" not in self.columns:
+            return np.ones(len(self.truth.values), bool)
+        return self.spread(~self.is_counted[self.units.rows])
 
     @cached_property
     def limits(self) -> tuple[FloatArray, FloatArray]:
@@ -282,7 +282,7 @@ class Scores:
     @cached_property
     def is_empty(self) -> BoolArray:
         """The replications that succeeded and gave nothing, as when nothing was selected."""
-        found = self.number("count") == 0 if "count" in self.columns else np.False_
+        found = self.number("count") == 0
         if "truth" in self.columns:
             found = found | (self._is_given("truth") & (self.truth.sizes == 0))
         return found & succeeded(self.table)

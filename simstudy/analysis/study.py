@@ -303,7 +303,7 @@ class Analysis:
         for name in vars(self):
             if isinstance(getattr(type(self), name, None), cached_property) and name != "_sample":
                 delattr(varied, name)
-        vars(varied).update(changes)
+        vars(varied).update(changes, _most=None)
         return varied
 
     def _line(self, row: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.answers.tallies import Curve
-from simstudy.numerics.arrays import FloatArray, IntArray
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 
 
 class Law(Protocol):
@@ -36,21 +36,22 @@ class Groups:
         index = np.clip((x - low) / width, 0, count - 1).astype(np.intp)
         return cls(index, low + width * (np.arange(count) + 0.5))
 
-    def curves(self, name: str, coverage: ArrayLike, length: ArrayLike) -> dict[str, Curve]:
+    def curves(
+        self, name: str, coverage: FloatArray | BoolArray, length: FloatArray
+    ) -> dict[str, Curve]:
         """`coverage_by_NAME` and `length_by_NAME`, from each test point's, also in a batch."""
-        size, lead = np.size(self.labels), np.shape(length)[:-1]
-        index, bins = np.ravel(self.index), size * math.prod(lead)
+        size, index, lead = np.size(self.labels), np.asarray(self.index).ravel(), length.shape[:-1]
         if lead:
-            if len(index) != np.size(length) or index.min() < 0 or index.max() >= size:
+            if len(index) != length.size or index.min() < 0 or index.max() >= size:
                 raise ValueError(f"groups '{name}' need a label's index for each test point")
-            index = index + np.repeat(np.arange(0, bins, size), np.shape(length)[-1])
-        count, *totals = (
-            np.bincount(index, weights, bins).reshape(*lead, -1)
-            for weights in (None, np.ravel(coverage), np.ravel(length))
-        )
+            index = index + np.repeat(size * np.arange(lead[0]), length.shape[1])
+        bins, shape = size * math.prod(lead), (*lead, -1)
+        count = np.bincount(index, None, bins).reshape(shape)
         return {
-            f"{measure}_by_{name}": Curve(self.labels, total, count)
-            for measure, total in zip(("coverage", "length"), totals, strict=True)
+            f"{measure}_by_{name}": Curve(
+                self.labels, np.bincount(index, values.ravel(), bins).reshape(shape), count
+            )
+            for measure, values in (("coverage", coverage), ("length", length))
         }
 
 

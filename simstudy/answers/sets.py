@@ -187,29 +187,29 @@ class PredictionSets(Answer):
         if has_infinite:
             some = totals[:, INFINITE] > 0
             totals[some, MEDIAN] = np.median(table[4, some], axis=1)
-        totals = totals.reshape(*lead, -1)
-        named = self._named(truth, outcomes, table, lead)
+        if not lead:
+            totals, table = totals[0], table[:, 0]
+        named = self._named(truth, outcomes, table[3], table[4])
         if law is not None and points:
             if self.gaps is not None:
                 hull = PredictionSets(self.lower, self.upper)
                 totals[DIFFERENCE] += 2 * (hull.lengths(*rows[5:]) - self.lengths(*rows[5:])).sum()
                 totals[HITS] = self.contains(outcomes.y).sum()
-            named["oracle_difference"] = totals[..., DIFFERENCE] / points
+            named["oracle_difference"] = totals.T[DIFFERENCE] / points
         pivot = self.pivot(outcomes.y) if self.pivot is not None and points else None
         return totals, pivot, named
 
     def _named(
-        self, truth: object, outcomes: Outcomes, table: FloatArray, lead: tuple[int, ...]
+        self, truth: object, outcomes: Outcomes, coverage: FloatArray, length: FloatArray
     ) -> dict[str, ArrayLike | Curve]:
         named: dict[str, ArrayLike | Curve] = {}
-        points = table.shape[2]
         for name, target in (self.other_targets or {}).items():
             other = self._outcomes(target, truth)
             refuse_nan(other.y, f"an outcome of '{name}'")
-            coverage = np.reshape(self._coverage(other), (*lead, points))
-            named[name] = coverage.mean(axis=-1) if points else np.nan
+            covered = np.reshape(self._coverage(other), length.shape)
+            named[name] = covered.mean(axis=-1) if length.size else np.nan
         for name, groups in {**(outcomes.groups or {}), **(self.groups or {})}.items():
-            named |= groups.curves(name, *table[3:5].reshape(2, *lead, points))
+            named |= groups.curves(name, coverage, length)
         return named
 
     def _outcomes(self, target: Target | str | None, truth: object) -> Outcomes:
@@ -245,20 +245,18 @@ def _tally_totals(totals: FloatArray) -> Tallies:
 
 def _just_below(ends: FloatArray, others: FloatArray) -> FloatArray:
     """Points at which a distribution function leaves out any atom at `ends`."""
-    moved = _step_down(
-        np.ravel(ends).astype(np.float64), np.ravel(others).astype(np.float64, copy=False)
-    )
-    return moved.reshape(np.shape(ends))
+    return _step_down(ends.ravel(), others.ravel()).reshape(ends.shape)
 
 
 @compiled
 def _step_down(ends: FloatArray, others: FloatArray) -> FloatArray:
-    """In place. The next double would not do: a law that subtracts its location rounds it back."""
+    """The next double would not do: a law that subtracts its location rounds it back up."""
+    moved = np.empty(len(ends))
     for i in range(len(ends)):
         span = abs(others[i] - ends[i])
-        if math.isfinite(ends[i]):
-            ends[i] -= 1e-15 * abs(ends[i]) + 1e-13 * (span if 0 < span < math.inf else 1.0)
-    return ends
+        step = 1e-15 * abs(ends[i]) + 1e-13 * (span if (span > 0) & (span < math.inf) else 1.0)
+        moved[i] = ends[i] - (step if step < math.inf else 0.0)
+    return moved
 
 
 @compiled
@@ -270,11 +268,11 @@ def _sum_points(table: FloatArray, alpha: float) -> tuple[FloatArray, bool, bool
     rows, replications, points = table.shape
     totals, has_law = np.zeros((replications, DIFFERENCE + 1)), rows > 5
     has_nan = has_infinite = False
+    for value in table.ravel():
+        has_nan |= math.isnan(value)
     for at in range(replications):
         covered = infinite = whole = hits = length = empty = score = difference = 0.0
         for i in range(points):
-            for row in range(rows):
-                has_nan |= math.isnan(table[row, at, i])
             lower, upper, y = table[0, at, i], table[1, at, i], table[2, at, i]
             chance, size = table[3, at, i], table[4, at, i]
             covered += chance

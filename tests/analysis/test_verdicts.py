@@ -9,6 +9,7 @@ import pytest
 from analysis.stored import binomial_bound, results_of, row_of, study_of
 from scipy import stats
 
+import simstudy
 from simstudy import Gaps, Guarantee, Intervals, Outcomes, PredictionSets, StudyError
 from simstudy.analysis.curves import PIVOT_GRID, PivotSums
 from simstudy.analysis.ratio import Ratio
@@ -165,3 +166,12 @@ def test_a_law_that_the_hits_refute_is_an_error(mean):
     else:
         with pytest.raises(StudyError, match=r"do not follow their `law`.*0\.917.*held 0\.8"):
             print(results)
+
+
+def test_built_in_methods_with_infinite_lengths_or_no_mean_length():
+    aci = simstudy.run("jumping_stream", "aci", replications=5, alpha=0.1, workers=1).summary.loc[0]
+    assert 0 < aci["infinite_share"] < 0.01 and aci["length_mean"] == INF > aci["length_median"]
+    methods = ["one_sided_truncation", "unadjusted"]
+    summary = simstudy.run("file_drawer", methods, replications=50, workers=1).summary
+    assert list(summary["length_mean"].isna()) == [True, False]
+    assert summary["length_median"].notna().all()
