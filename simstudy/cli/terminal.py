@@ -61,7 +61,11 @@ def print_table(columns: Mapping[str, Sequence[object]]) -> None:
 
 def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[object]]:
     keys = dict.fromkeys([*summary.loc[:, :"method"].columns[1:-1], *results.manifest.axes])
-    columns = {key: list(summary[key]) for key in [*keys, "method", "parameter"] if key in summary}
+    columns = {
+        key: list(summary[key])
+        for key in [*keys, "method", results.column("parameter")]
+        if key in summary
+    }
     if summary["replications"].nunique() > 1:
         columns["replications"] = list(summary["replications"])
     columns |= {name: list(summary[name]) for name in ("failed", "empty") if summary[name].any()}

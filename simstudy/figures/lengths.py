@@ -75,7 +75,7 @@ def relative_length(
 def length_over_naive(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
     """Draw quantiles of each length over that of the normal interval with the same `se`."""
     view = _view_of_lengths(results, layout)
-    view.keep(view.rows.reindex(columns=["bias"])["bias"].notna(), "estimates of parameters")
+    view.keep_rows("bias", "estimates of parameters")
     view.arrange()
     source = view.first_replications()
 

@@ -83,6 +83,7 @@ class View:
 
     def keep_rows(self, measure: str, what: str) -> None:
         """Keep the rows that have this measure, for plots that give each a curve or a panel."""
+        measure = measure if measure in self.rows else self.results.column(measure)
         has_measure = self.rows.reindex(columns=[measure])[measure].notna()
         self.keep(has_measure, what)
         is_broken = self.rows["failed"] == self.rows["replications"]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias, TypedDict
 
@@ -77,7 +77,10 @@ def read_outside_table(
         raise StudyError(f"pass a DataFrame or the path of a file, not a {type(source).__name__}")
     if truth is not None:
         sources.pop("truth", None)
-    return _check_table(table, sources, design, truth)
+    checked = _check_table(table, sources, design, truth)
+    # The keys are spelled as they were asked for, whatever the case of their columns.
+    spellings = {_find_column(list(table), name): name for name in by or ()}
+    return replace(checked, design=checked.design.rename(columns=spellings))
 
 
 def _read_file(

@@ -231,6 +231,11 @@ def _find_table(rows: Rows, header: bool | None) -> tuple[list[str], pd.DataFram
     kept = (counts > 0) & ((counts > 1).cummax() | (header is False))
     used = filled[kept].any()
     cells, widths = cells.loc[kept, used], widths[kept].clip(upper=used[used].index[-1] + 1)
+    if len(widths) > 2 and (widths.iloc[1:] == widths.iloc[0] + 1).all():
+        raise ValueError(
+            f"row {widths.index[0]} has one field fewer than all the others; name every column, "
+            "or in R's write.table set row.names = FALSE"
+        )
     if (uneven := widths[widths != widths.iloc[0]]).size:
         raise ValueError(
             f"row {uneven.index[0]} has {uneven.iloc[0]} fields and row {widths.index[0]} has "

@@ -48,6 +48,17 @@ def test_columns_can_be_named():
     assert coverages(table, lower="from", upper="to", estimate="B", truth=0) == [0.25, 0.4]
 
 
+def test_a_key_is_spelled_as_it_was_asked_for():
+    results = from_table(pd.concat([MADE.assign(N=n) for n in (5, 9)]), by="n")
+    assert results.summary["n"].tolist() == [5, 5, 9, 9]
+
+
+def test_row_names_without_a_heading_are_named_as_the_cause(tmp_path):
+    (tmp_path / "made.txt").write_text('"estimate" "se"\n"1" 0.5 0.1\n"2" 0.7 0.1\n')
+    with pytest.raises(StudyError, match=r"row\.names = FALSE"):
+        from_table(tmp_path / "made.txt", truth=0)
+
+
 def test_each_method_is_scored_on_the_columns_that_it_gives():
     table = MADE.copy()
     table.loc[table["method"] == "a", "se"] = np.nan

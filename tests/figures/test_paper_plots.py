@@ -8,6 +8,7 @@ from scipy import stats
 
 import simstudy
 from simstudy import Math, StudyError, plot
+from simstudy.cli.terminal import print_results
 from simstudy.figures.requests import PLOTS, read_request
 from simstudy.report.figures import draw_figures
 
@@ -211,6 +212,21 @@ def test_only_marked_labels_are_mathematics(named):
         plot.coverage(named, y_label=Math(r"\mine"))
     entry = read_request({"plot": "coverage", "labels": {"dose": {"math": "x_1"}}})
     assert "$x_1$" in written(entry.draw(named))
+
+
+def test_keys_may_be_called_bias_and_parameter(capsys):
+    def shifted(rng, bias=0.0, parameter=1):
+        return simstudy.Draw(data=rng.normal(bias, size=2), truth={"dose": 0.0, "age": 0.0})
+
+    def unit(data):
+        return simstudy.Estimates(data, [1.0, 1.0], names=["dose", "age"])
+
+    grid = {"bias": [0.0, 1.0], "parameter": [1, 2]}
+    results = simstudy.run(shifted, unit, grid=grid, replications=5, workers=1)
+    assert len(plot.estimate_histogram(results, max_panels=8).axes) == 8
+    print_results(results)
+    for text in (simstudy.table(results), capsys.readouterr().out):
+        assert text.count("dose") == 4
 
 
 def test_curves_with_like_names_get_distinct_files():
