@@ -9,7 +9,7 @@ import pandas as pd
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.canvas import Canvas, Panels, escape_text, open_canvas
-from simstudy.figures.estimates import add_failures, estimates_of, keep_measure
+from simstudy.figures.estimates import estimates_of, keep_measure
 from simstudy.figures.marks import draw_dots, mark_beyond, scale_panels, segments
 from simstudy.figures.scales import DIGIT, Scale, inches_of
 from simstudy.figures.style import SMALL, Keywords, Look
@@ -94,7 +94,7 @@ def tradeoff(
     view.choose_x()
     view.arrange()
     other = estimates_of(view, against).filter(["value", "low", "high"]).add_prefix("against_")
-    data = add_failures(view, estimates_of(view, measure).join(other))
+    data = estimates_of(view, measure).join(other)
     path, view.x = view.x, None
     caption = f"{view.words.heading(measure)} against {view.words.name(against)}."
     if path != view.layout.colour:

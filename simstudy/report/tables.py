@@ -252,11 +252,13 @@ class _Table:
 
     def _choose_decimals(self, name: str) -> int | None:
         """Those asked for, or the fewest that show two digits of some error and one of each."""
-        digits, errors = self.shape.digits, self.rows.get(f"{name}_se")
+        digits, values = self.shape.digits, self.rows[name]
         asked = digits.get(name) if isinstance(digits, dict) else digits
-        if asked is not None or errors is None or not self.shape.is_even:
+        if asked is not None or values.dtype.kind != "f" or not self.shape.is_even:
             return asked
-        errors = errors[np.isfinite(errors) & (errors > 1e-12 * self.rows[name].abs())]
+        # A measure without an error keeps about three digits of its own.
+        errors = self.rows.get(f"{name}_se", values.abs() / 10)
+        errors = errors[np.isfinite(errors) & (errors > 1e-12 * values.abs())]
         if errors.empty:
             return None
         fewest, most = (1 - math.floor(math.log10(error)) for error in (errors.max(), errors.min()))

@@ -58,6 +58,15 @@ def test_each_value_stands_under_its_measure_and_method(named):
         assert int(line.get(f"Failed: {row.method}", 0)) == row.failed
 
 
+def test_a_measure_has_even_decimals_unless_its_values_differ_too_much(named):
+    def decimals(**where):
+        lines = lines_of(named, measures="length_median", columns="method", where=where)
+        return {len(line["Median length: student"].partition(".")[2]) for line in lines}
+
+    assert decimals(parameter="dose") == {2}
+    assert len(decimals()) > 1
+
+
 def test_methods_may_head_their_measures(named):
     options = {"measures": ["bias", "coverage"], "where": {"n": 5, "effect": 0}}
     text = simstudy.table(named, "latex", columns=["method", "measure"], **options)
