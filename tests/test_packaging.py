@@ -47,6 +47,7 @@ def test_no_folder_imports_methods_or_scenarios_by_name(folder):
     found = [
         f"{path}:{node.lineno}"
         for path in (ROOT / folder).rglob("*.py")
+        if path.parent.name != "lectures"  # The one part of the core that may name a family.
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if (isinstance(node, ast.Import) and node.names[0].name.startswith(forbidden))
         or (
