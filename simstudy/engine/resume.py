@@ -6,6 +6,7 @@ of work by changing something unawares.
 """
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -273,10 +274,16 @@ def remove_replaced(
         kept = []
         for record in lineage.arms:
             other = latest.get(record.parameters, record.key)
-            if other != record.key and store.count(other) >= store.count(record.key):
+            if other != record.key and _replaces(other, record.key, store):
                 store.remove(record.key)
             else:
                 kept.append(record)
         lineage.arms = kept
     for design in designs - {each.design for own in lineages.values() for each in own.arms}:
         store.remove(design)
+
+
+def _replaces(new: str, old: str, store: ReplicationStore) -> bool:
+    # A shard is never skipped, even if its method always fails.
+    failed = len(store.errors({new: sys.maxsize}).get(new, ()))
+    return store.count(old) <= store.count(new) > failed

@@ -244,6 +244,16 @@ def test_a_recompute_that_fails_or_is_shorter_loses_nothing(project):
     assert project.summary_text("a").splitlines()[1:] == whole.splitlines()[3:]
 
 
+def test_nor_does_one_in_a_shard(project):
+    words, methods = ("output=a", "methods=[z]", "shard=2/2"), project.folder / "methods.py"
+    project.run(*words)
+    good = methods.read_text()
+    methods.write_text(good.replace("half_width(len", "half_widht(len"))
+    project.run(*words, "recompute=all")
+    methods.write_text(good)
+    assert "100% is" in project.run(*words).stderr
+
+
 def test_the_report_stays_while_it_is_true(project):
     project.run("output=a", "methods=[z]", "report=true")
     page = (project.folder / "a/report.html").read_bytes()
