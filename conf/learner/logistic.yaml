@@ -1,3 +1,3 @@
 _target_: simstudy.methods.learners.classifiers.Logistic
 _about_:
-  summary: Logistic regression that shrinks its slopes, a classifier; `shrink=false` is maximum likelihood.
+  summary: Linear logistic regression that shrinks its slopes, a classifier; `shrink=false` is maximum likelihood.

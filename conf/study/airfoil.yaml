@@ -5,6 +5,9 @@ defaults:
 about: On the UCI airfoil data, given as scenario.path, a tilted test set breaks split conformal, and true or estimated weights mend it.
 replications: 10000
 alpha: 0.1
+methods:
+  # The published numbers come from a linear logistic model.
+  weighted_estimated: {weight_learner: logistic}
 scenario:
   # Column 1 is the frequency, and column 5 the suction side's displacement thickness.
   log_columns: [1, 5]

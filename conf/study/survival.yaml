@@ -13,6 +13,8 @@ about: >-
 replications: 300
 alpha: 0.1
 methods:
+  # A linear model suffices for these designs.
+  conformal_survival_estimated: {censoring_learner: logistic}
   conformal_survival_oracle: {c0: 2}
 sweep:
   scenario: [survival_univariate, survival_dependent]
