@@ -9,7 +9,7 @@ import numpy as np
 from simstudy.numerics.arrays import FloatArray
 from simstudy.numerics.features import Features, Table, as_given, as_numbers, is_numeric
 
-from ..learners.flexible import Filling
+from ..learners.terms import Filling
 from .ranks import effective_sample_size
 
 if TYPE_CHECKING:

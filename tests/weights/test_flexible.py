@@ -33,6 +33,12 @@ def test_each_kind_of_term_is_found(name):
     assert flexible < linear / 5
 
 
+def test_a_probability_may_level_off():
+    truth = np.clip(0.5 + 0.6 * X[:, 0] * X[:, 1], 0.2, 0.8)
+    low, high = np.quantile(fit_chances(X, truth > UNIFORM), [0.01, 0.99])
+    assert 0.1 < low < 0.25 and 0.75 < high < 0.9
+
+
 def test_a_linear_truth_mostly_keeps_the_linear_fit():
     kept = 0
     for seed in range(30):
