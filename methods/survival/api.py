@@ -61,7 +61,7 @@ def survival_bounds(
         The chance of a survival time below its bound.
     c0 : float or array_like, optional
         The cap, or candidates for it, by default the deciles of C. The one with the largest mean
-        bound on the training rows is taken.
+        bound on the training rows is taken. Estimated weights handicap those that few rows reach.
     follow_up : callable, optional
         ``follow_up(X, c0)`` gives the true P(C >= c0 | x), up to a constant factor.
     survival_learner : learner

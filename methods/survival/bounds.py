@@ -1,6 +1,7 @@
 """Conformalized survival analysis (Candes, Lei and Ren, 2021) and its naive baseline."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, cast, runtime_checkable
@@ -15,10 +16,12 @@ from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
 from simstudy.numerics.features import Features, Given, as_given, as_numbers, as_plain
 
 from ..common.calibration import CalibratedSets, FittedSets, calibrate_split, calibrate_weighted
+from ..common.ranks import effective_sample_size
 from ..common.scores import Band, OneSided
 from ..common.splitting import Split, random_split
 from ..common.weights import SelectionModel, SelectionOdds, Weighting
 from ..learners.base import Learner, LearnerLike
+from ..learners.classifiers import Logistic
 from ..learners.fitting import as_learner, fit_quantiles
 from .lognormal import LogNormalSurvival
 
@@ -148,14 +151,20 @@ class SurvivalCalibration:
         selection: SelectionOdds,
         X_new: Features,
         everyone: Features | None = None,
+        *,
+        cautious: bool = False,
     ) -> CalibratedSets:
+        """If `cautious`, at a level that is one standard error of the weighted quantile lower."""
         data, quantile = self.data, self._fit_quantile(split.train, c0)
         X, capped = _take_followed(data.features, data.time, data.censoring, split.calibration, c0)
         weights = selection.weigh(X, X_new, everyone, everyone=True)
         edge = np.minimum(quantile(X_new), c0)
         band = Band(edge, np.full(len(X_new), np.inf), prediction=edge)
         scores = np.minimum(quantile(X), c0) - capped if len(X) else capped
-        return calibrate_weighted(scores, band, weights, self.alpha, self.seed)
+        alpha = self.alpha
+        if cautious and (size := effective_sample_size(weights.rows)):
+            alpha = max(alpha - math.sqrt(alpha * (1 - alpha) / size), alpha / 100)
+        return calibrate_weighted(scores, band, weights, alpha, self.seed)
 
     def _choose_c0(self, train: IntArray) -> float:
         """The candidate with the largest mean bound in a rehearsal on the training rows alone."""
@@ -180,7 +189,12 @@ class SurvivalCalibration:
         except ValueError:
             # The few rows beyond an extreme candidate are easily separated from the rest.
             return -np.inf
-        return self._calibrate(rehearsal, c0, selection, X).lower.clip(0, c0).mean()
+        # Where few rows are followed, the largest bound tends to be the one whose weights are most
+        # underestimated. The linear model keeps the rule of Candes, Lei and Ren.
+        classifier = self.follow_up.classifier
+        cautious = classifier is not None and not isinstance(classifier, Logistic)
+        sets = self._calibrate(rehearsal, c0, selection, X, cautious=cautious)
+        return sets.lower.clip(0, c0).mean()
 
 
 def _pivot_capped(

@@ -119,6 +119,50 @@ MORE_CURVED = {
         lambda X: np.where(np.abs(X[:, 1] - 0.5) < 0.5, 3, 1),
         10,
     ),
+    "heavier tails": partial(
+        shift, lambda X: np.column_stack([np.sinh(X[:, 0]), X[:, 1:]]), v_shaped, 6
+    ),
+    "skewed features": partial(
+        shift,
+        lambda X: X * [2, 1, 0.7],
+        lambda X: 0.3 + np.sqrt(X[:, 0]),
+        3,
+        draw=lambda rng, shape: rng.gamma(1.5, size=shape),
+    ),
+    "censoring by an interaction": partial(
+        censoring,
+        lambda X: 1.8 - 0.6 * np.tanh(X[:, 0] * X[:, 1]),
+        lambda X: 0.12 * np.exp(np.tanh(X[:, 0] * X[:, 1])),
+        4,
+    ),
+    "censoring beyond a threshold": partial(
+        censoring, lambda X: 2 - (X[:, 2] > 0.7), lambda X: np.where(X[:, 2] > 0.7, 0.3, 0.08), 8
+    ),
+    "propensity within a ring": partial(
+        assignment,
+        lambda X: 0.15 + 0.65 * np.exp(-(X[:, 0] ** 2 + X[:, 1] ** 2) / 1.5),
+        lambda X: 0.3 + np.hypot(X[:, 0], X[:, 1]),
+        6,
+    ),
+    "censoring near the centre": partial(
+        censoring,
+        lambda X: 2 - 1.2 * np.exp(-(X[:, 1] ** 2)),
+        lambda X: 0.06 + 0.25 * np.exp(-(X[:, 1] ** 2)),
+        3,
+        n=1500,
+    ),
+    "censoring in one corner": partial(
+        censoring,
+        lambda X: 1.8 - 0.9 * (X[:, :2] > 0).all(axis=1),
+        lambda X: 0.1 + 0.2 * (X[:, :2] > 0).all(axis=1),
+        3,
+    ),
+    "a cluster of test points": partial(
+        shift,
+        lambda X: np.where(np.arange(len(X))[:, None] % 3, X, 1.2 + 0.5 * X),
+        lambda X: np.exp((X[:, 0] + X[:, 1]) / 3),
+        4,
+    ),
 }
 LINEAR = {
     f"{design.__name__}, {index.__name__} of {p}": design(index, p)
@@ -146,6 +190,18 @@ def test_odds_are_clipped_relative_to_the_base_rate():
     for classifier in LogisticRegression(), LogisticRegression(class_weight="balanced"):
         excess = simulate(design, 25, classifier)
         assert excess.mean() > -3 * error(excess) > -0.05
+
+
+def test_estimated_weights_do_not_draw_c0_to_where_few_rows_are_followed():
+    """Beyond c0 = 3 the true bound is flat, so a larger c0 can win by noise alone."""
+    caps = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X, limit = normal(rng, (1000, 1)), rng.exponential(10, 1000)
+        time = np.minimum(rng.lognormal(1.5, 0.7, 1000), limit)
+        caps.append(survival_bounds(X, time, limit, X[:1], alpha=0.1, rng=rng).c0)
+    # Without the handicap, the last of the nine deciles, 23, is as likely as any other.
+    assert np.mean(caps) < 6
 
 
 def test_a_linear_shift_loses_nothing():
