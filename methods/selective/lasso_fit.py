@@ -4,6 +4,7 @@ For the logistic family, the selection event is that of the quadratic approximat
 Gaussian problem with Gram matrix Q = X'WX and sigma = 1.
 """
 
+import functools
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from .penalty import LassoOptions, as_positive, convert_penalty, given_weights
 
 # A score this near its penalty is tied with it.
 TIE = 1e-9
+NO_START = np.empty(0)
 
 
 class ColumnError(ValueError):
@@ -49,7 +51,9 @@ class ModelMatrix(NamedTuple):
 
     def variances(self, covariance: FloatArray, columns: IntArray) -> FloatArray:
         """Those of the coefficients for the given origins."""
-        return self.uncentre(self.uncentre(covariance, columns).T, columns).diagonal()
+        if self.centre is not None:
+            covariance = self.uncentre(self.uncentre(covariance, columns).T, columns)
+        return covariance.diagonal()
 
 
 def build_matrix(X: FloatArray, intercept: bool) -> ModelMatrix:
@@ -69,12 +73,19 @@ def _centre_columns(X: FloatArray) -> ModelMatrix:
 
 def relative_weights(X: FloatArray, lasso: LassoOptions) -> FloatArray:
     """The multiplier of lambda for each column of the model matrix."""
-    weights = given_weights(lasso._replace(penalty=1.0), X.shape[1])
-    if lasso.standardize:
-        sd = (X - X[0]).std(axis=0)
-        # A constant column has no spread to go by, and must not lose its penalty.
-        weights = weights * np.where(sd > 0, sd, np.where(X[0] == 0, 1.0, abs(X[0])))
-    return np.append(0.0, weights) if lasso.intercept else weights
+    weights = _with_intercept(given_weights(lasso, X.shape[1]), lasso.intercept)
+    return weights * _spreads(X, lasso.intercept) if lasso.standardize else weights
+
+
+@shared
+def _spreads(X: FloatArray, intercept: bool) -> FloatArray:
+    sd = (X - X[0]).std(axis=0)
+    # A constant column has no spread to go by, and must not lose its penalty.
+    return _with_intercept(np.where(sd > 0, sd, np.where(X[0] == 0, 1.0, abs(X[0]))), intercept)
+
+
+def _with_intercept(weights: FloatArray, intercept: bool) -> FloatArray:
+    return np.append(0.0, weights) if intercept else weights
 
 
 class LassoFit(NamedTuple):
@@ -124,26 +135,43 @@ class LassoFit(NamedTuple):
         return self.inverse @ ((self.X[:, self.active].T * self.curvature) @ self.X)
 
 
-@shared
 def select(X: FloatArray, y: FloatArray, lasso: LassoOptions) -> LassoFit:
     """Fit the LASSO at a penalty that is a number, and refuse a selection that is not unique."""
     if not _is_ready(X, y):
         X = as_matrix(X, "X")
         y = as_vector(y, "y", length=len(X))
-    penalty = as_positive(lasso.penalty, "penalty")
-    summed = convert_penalty(penalty, n=len(y), source=lasso.penalty_scale)
-    matrix, weights = build_matrix(X, lasso.intercept), summed * relative_weights(X, lasso)
-    weights.flags.writeable = False
+    matrix = build_matrix(X, lasso.intercept)
+    weights = _scaled_weights(X, lasso) if lasso.standardize else _plain_weights(lasso, *X.shape)
+    return LassoFit(matrix, y, lasso, weights, *_fit(matrix.X, y, weights, lasso))
+
+
+@shared
+def _scaled_weights(X: FloatArray, lasso: LassoOptions) -> FloatArray:
+    return _plain_weights(lasso, *X.shape) * _spreads(X, lasso.intercept)
+
+
+@functools.lru_cache(maxsize=64)
+def _plain_weights(lasso: LassoOptions, n: int, p: int) -> FloatArray:
+    summed = convert_penalty(as_positive(lasso.penalty, "penalty"), n=n, source=lasso.penalty_scale)
+    return as_vector(
+        summed * _with_intercept(given_weights(lasso, p), lasso.intercept), "the penalty"
+    )
+
+
+@shared
+def _fit(
+    X: FloatArray, y: FloatArray, weights: FloatArray, lasso: LassoOptions
+) -> tuple[FloatArray, FloatArray, IntArray, FloatArray, FloatArray, FloatArray, FloatArray]:
     count("fits")
-    fit = solve_lasso(matrix.X, y, weights, lasso.family == "logistic", np.empty(0))
-    inverse, refit, redundant = _refit_active(matrix.X, weights, *fit)
+    fit = solve_lasso(X, y, weights, lasso.family == "logistic", NO_START)
+    inverse, refit, redundant = _refit_active(X, weights, *fit)
     if redundant >= 0:
         raise ColumnError(
             "the LASSO's selection is not unique: column {} of X is a duplicate or a linear "
             "combination of selected or unpenalised columns",
             redundant - lasso.intercept,
         )
-    return LassoFit(matrix, y, lasso, weights, *fit, inverse, refit)
+    return *fit, inverse, refit
 
 
 def _is_ready(X: FloatArray, y: FloatArray) -> bool:

@@ -1,6 +1,5 @@
 """The LASSO's settings, and the scales on which its penalty can be given."""
 
-import functools
 import math
 from typing import Literal, NamedTuple, get_args
 
@@ -79,7 +78,6 @@ def as_positive(value: object, name: str, alternatives: str = "") -> float:
     return float(value)
 
 
-@functools.lru_cache(maxsize=64)
 def given_weights(lasso: LassoOptions, p: int) -> FloatArray:
     """The weight of each of the p columns, before any standardising."""
     weights = np.ones(p) if lasso.weights is None else as_vector(lasso.weights, "weights", length=p)
@@ -88,4 +86,4 @@ def given_weights(lasso: LassoOptions, p: int) -> FloatArray:
     if lasso.penalty_scale == "glmnet" and weights.any():
         # glmnet rescales its `penalty.factor` to sum to p.
         weights = weights / weights.mean()
-    return as_vector(weights, "weights")
+    return weights

@@ -49,31 +49,30 @@ def passing(z: FloatArray, threshold: float, sides: Sides) -> tuple[IntArray, Tr
 
 def partial_given_signs(fit: LassoFit, sigma: float) -> Truncated:
     """The selected model's coefficients given (E, s). They do not move the inactive scores."""
-    directions = fit.matrix.uncentre(fit.inverse, fit.active)
-    sd = sigma * np.sqrt(fit.variances())
-    offsets = _sign_offsets(directions, sd, fit.coef, fit.weights, fit.active, sigma)
+    directions, variances = fit.matrix.uncentre(fit.inverse, fit.active), fit.variances()
+    sd, offsets = _sign_offsets(directions, variances, fit.coef, fit.weights, fit.active, sigma)
     return Truncated(fit.estimates(), sd, offsets)
 
 
 @compiled
 def _sign_offsets(
     directions: FloatArray,
-    sd: FloatArray,
+    variances: FloatArray,
     coef: FloatArray,
     weights: FloatArray,
     active: IntArray,
     sigma: float,
-) -> FloatArray:
+) -> tuple[FloatArray, FloatArray]:
     """Row k of `directions` is the covariance of target k with the refit if sigma is 1."""
     size = len(active)
-    slack, rates = np.empty(size), np.zeros((size, size))
+    sd, slack, rates = np.empty(size), np.empty(size), np.zeros((size, size))
     for k in range(size):
-        slack[k] = abs(coef[active[k]])
+        sd[k], slack[k] = sigma * math.sqrt(variances[k]), abs(coef[active[k]])
         for i in range(size):
             if weights[active[i]] > 0:
                 sign = math.copysign(1.0, coef[active[i]])
-                rates[k, i] = -sign * sigma * (sigma / sd[k]) * directions[k, i]
-    return polyhedron_offsets(slack, rates)
+                rates[k, i] = -sign * sd[k] * directions[k, i] / variances[k]
+    return sd, polyhedron_offsets(slack, rates)
 
 
 def target_given_signs(

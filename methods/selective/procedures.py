@@ -72,9 +72,8 @@ class Problem(NamedTuple):
 
     def with_response(self, copy: FloatArray) -> "Problem":
         """The problem for a noisy copy of y. A penalty that follows the noise still follows y's."""
-        if self.lasso.penalty != "auto":
-            return self._replace(y=copy)
-        return self._replace(y=copy, lasso=fix_penalty(*self))
+        lasso = fix_penalty(*self) if self.lasso.penalty == "auto" else self.lasso
+        return Problem(self.X, copy, lasso, self.sigma, self.seed)
 
     def select(self, tuning_y: FloatArray | None = None) -> LassoFit:
         """The LASSO fit, with any cross-validation done on `tuning_y` if that is given."""
