@@ -64,6 +64,7 @@ def sparse_linear(
         "sigma": noise_sd,
         "gaussian_noise": noise == "normal" and not heteroscedasticity,
         "linear_mean": not (offset or nonlinearity),
+        "signals": mean.support(),
     }
     return Draw(Regression(truth.X, y), truth, known)
 
@@ -86,7 +87,7 @@ def sparse_logistic(
     mean = SparseMean(signals, size, offset, nonlinearity, True, design, correlation)
     truth = _design(design_rng if fixed_design else rng, n, p, mean, fixed_design)
     y = (rng.random(n) < mean.at(truth.X)).astype(np.float64)
-    return Draw(Regression(truth.X, y), truth)
+    return Draw(Regression(truth.X, y), truth, {"signals": mean.support()})
 
 
 def file_drawer(rng: Generator, n: Size = 50, mean: float = 1.0) -> Draw:

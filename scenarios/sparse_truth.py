@@ -31,6 +31,10 @@ class SparseMean(NamedTuple):
     design: DesignName = "independent"
     correlation: float = 0.0
 
+    def support(self) -> range:
+        """The columns with a signal. None of them is counted if the signals have size 0."""
+        return range(self.signals if self.size else 0)
+
     def at(self, X: FloatArray) -> FloatArray:
         direction, _ = _index(self)
         return self.of_index(X[:, : len(direction)] @ direction)

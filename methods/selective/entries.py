@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -36,13 +37,15 @@ from .procedures import (
 from .simultaneous import BoundName, Hybrid, Simultaneous
 
 
-class NoiseOptions(NamedTuple):
+class Knowledge(NamedTuple):
     """The study's `sigma`, and what its scenario lets methods know about the noise and the mean."""
 
     sigma: Sigma = None
     known_sigma: float | None = None
     known_gaussian_noise: bool = False
     known_linear_mean: bool = False
+    known_signals: Sequence[int] = ()
+    """The columns that matter. They serve only to count how many the selection finds."""
 
     def pose(self, data: Regression, lasso: LassoOptions, seed: int) -> Problem:
         use_known = self.sigma is None and lasso.family == "gaussian"
@@ -61,11 +64,10 @@ class NoiseOptions(NamedTuple):
 
 
 lasso_keywords = spread_options("lasso", LassoOptions())
-noise_keywords = spread_options("noise", NoiseOptions())
+lasso_and_known_keywords = spread_options("lasso", LassoOptions(), known=Knowledge())
 
 
-@noise_keywords
-@lasso_keywords
+@lasso_and_known_keywords
 def conditional(
     data: Regression,
     alpha: float,
@@ -74,17 +76,17 @@ def conditional(
     estimator: LogisticEstimator = "firth",
     *,
     lasso: LassoOptions,
-    noise: NoiseOptions,
+    known: Knowledge,
 ) -> Intervals:
-    inference = procedures.condition(noise.pose(data, lasso, shared_seed), variant, estimator)
+    inference = procedures.condition(known.pose(data, lasso, shared_seed), variant, estimator)
     # Beside a limit with nothing beyond it, an interval is so long that lengths have no mean.
     mean_length = variant == "full_model"
     if lasso.family == "logistic" and estimator == "firth" and not variant.startswith("polyhedral"):
         # Firth's estimate is shrunk, so it overcovers nulls that may have either sign.
         guarantee = _at_least(alpha, mean_length)
     else:
-        guarantee = _level_of(inference, alpha, noise, mean_length)
-    return _answer(inference, alpha, guarantee)
+        guarantee = _level_of(inference, alpha, known, mean_length)
+    return _answer(inference, alpha, known.known_signals, guarantee)
 
 
 @lasso_keywords
@@ -96,16 +98,16 @@ def pairs(
     resamples: Annotated[int, Interval(ge=2, le=MAX_SIZE)] = RESAMPLES,
     estimator: PairsEstimator = "mle",
     small_sample: bool = True,
+    known_signals: Sequence[int] = (),
     *,
     lasso: LassoOptions,
 ) -> Intervals:
     problem = Problem(data.X, data.y, lasso, None, shared_seed)
     inference = procedures.condition_pairs(problem, covariance, resamples, estimator, small_sample)
-    return _answer(inference, alpha, _level(alpha, exact=False, mean_length=False))
+    return _answer(inference, alpha, known_signals, _level(alpha, exact=False, mean_length=False))
 
 
-@noise_keywords
-@lasso_keywords
+@lasso_and_known_keywords
 def chosen_target(
     data: Regression,
     alpha: float,
@@ -115,7 +117,7 @@ def chosen_target(
     small_sample: bool = True,
     *,
     lasso: LassoOptions,
-    noise: NoiseOptions,
+    known: Knowledge,
 ) -> Intervals:
     """The model with the selected columns and those in `always`, under any link."""
     if max(always, default=0) >= data.X.shape[1]:
@@ -124,14 +126,19 @@ def chosen_target(
     def choose(fit: LassoFit) -> IntArray:
         return np.union1d(fit.active, np.array(always, np.intp) + lasso.intercept)
 
-    link, problem = link or lasso.link, noise.pose(data, lasso, shared_seed)
+    link, problem = link or lasso.link, known.pose(data, lasso, shared_seed)
     saturated = link == lasso.link == "identity"
     inference = procedures.condition_chosen(problem, choose, link, saturated, small_sample)
-    return _answer(inference, alpha, _level_of(inference, alpha, noise, mean_length=False), link)
+    return _answer(
+        inference,
+        alpha,
+        known.known_signals,
+        _level_of(inference, alpha, known, mean_length=False),
+        link,
+    )
 
 
-@noise_keywords
-@lasso_keywords
+@lasso_and_known_keywords
 def carving(
     data: Regression,
     alpha: float,
@@ -140,14 +147,13 @@ def carving(
     selection_share: Proportion = CARVING_SHARE,
     *,
     lasso: LassoOptions,
-    noise: NoiseOptions,
+    known: Knowledge,
 ) -> Intervals:
-    inference = procedures.carve(noise.pose(data, lasso, shared_seed), given, selection_share)
-    return _answer(inference, alpha, _level_of(inference, alpha, noise))
+    inference = procedures.carve(known.pose(data, lasso, shared_seed), given, selection_share)
+    return _answer(inference, alpha, known.known_signals, _level_of(inference, alpha, known))
 
 
-@noise_keywords
-@lasso_keywords
+@lasso_and_known_keywords
 def hybrid(
     data: Regression,
     alpha: float,
@@ -156,21 +162,27 @@ def hybrid(
     bound: BoundName = "auto",
     *,
     lasso: LassoOptions,
-    noise: NoiseOptions,
+    known: Knowledge,
 ) -> Intervals:
-    inference = procedures.hybridise(noise.pose(data, lasso, shared_seed), given, bound, alpha)
-    guarantee = Guarantee(0.0, alpha, noise.is_exact_for(inference), "fcr", pivots="none")
-    return _answer(inference, alpha, guarantee)
+    inference = procedures.hybridise(known.pose(data, lasso, shared_seed), given, bound, alpha)
+    guarantee = Guarantee(0.0, alpha, known.is_exact_for(inference), "fcr", pivots="none")
+    return _answer(inference, alpha, known.known_signals, guarantee)
 
 
 @lasso_keywords
-def naive(data: Regression, alpha: float, shared_seed: int, *, lasso: LassoOptions) -> Intervals:
+def naive(
+    data: Regression,
+    alpha: float,
+    shared_seed: int,
+    known_signals: Sequence[int] = (),
+    *,
+    lasso: LassoOptions,
+) -> Intervals:
     problem = Problem(data.X, data.y, lasso, None, shared_seed)
-    return _answer(procedures.ignore_selection(problem), alpha, None)
+    return _answer(procedures.ignore_selection(problem), alpha, known_signals, None)
 
 
-@noise_keywords
-@lasso_keywords
+@lasso_and_known_keywords
 def splitting(
     data: Regression,
     alpha: float,
@@ -179,29 +191,37 @@ def splitting(
     selection_share: Proportion = SPLITTING_SHARE,
     *,
     lasso: LassoOptions,
-    noise: NoiseOptions,
+    known: Knowledge,
 ) -> Intervals:
     split = procedures.split_rows if held_out == "rows" else procedures.split_noise
-    inference = split(noise.pose(data, lasso, shared_seed), selection_share)
-    return _answer(inference, alpha, _level_of(inference, alpha, noise))
+    inference = split(known.pose(data, lasso, shared_seed), selection_share)
+    return _answer(inference, alpha, known.known_signals, _level_of(inference, alpha, known))
 
 
-@noise_keywords
-@lasso_keywords
+@lasso_and_known_keywords
 def scheffe(
-    data: Regression, alpha: float, shared_seed: int, *, lasso: LassoOptions, noise: NoiseOptions
+    data: Regression, alpha: float, shared_seed: int, *, lasso: LassoOptions, known: Knowledge
 ) -> Intervals:
-    inference = procedures.bound_all_models(noise.pose(data, lasso, shared_seed), "scheffe")
-    return _answer(inference, alpha, _simultaneous_level(alpha, noise.is_exact_for(inference)))
+    inference = procedures.bound_all_models(known.pose(data, lasso, shared_seed), "scheffe")
+    return _answer(
+        inference,
+        alpha,
+        known.known_signals,
+        _simultaneous_level(alpha, known.is_exact_for(inference)),
+    )
 
 
-@noise_keywords
-@lasso_keywords
+@lasso_and_known_keywords
 def posi(
-    data: Regression, alpha: float, shared_seed: int, *, lasso: LassoOptions, noise: NoiseOptions
+    data: Regression, alpha: float, shared_seed: int, *, lasso: LassoOptions, known: Knowledge
 ) -> Intervals:
-    inference = procedures.bound_all_models(noise.pose(data, lasso, shared_seed), "posi")
-    return _answer(inference, alpha, _simultaneous_level(alpha, noise.is_exact_for(inference)))
+    inference = procedures.bound_all_models(known.pose(data, lasso, shared_seed), "posi")
+    return _answer(
+        inference,
+        alpha,
+        known.known_signals,
+        _simultaneous_level(alpha, known.is_exact_for(inference)),
+    )
 
 
 def file_drawer(
@@ -218,7 +238,7 @@ def file_drawer(
 
 
 def _level_of(
-    inference: Inference, alpha: float, known: NoiseOptions, mean_length: bool = True
+    inference: Inference, alpha: float, known: Knowledge, mean_length: bool = True
 ) -> Guarantee:
     noise = inference.noise
     if noise is not None and not noise.exact and noise.df < math.inf:
@@ -242,7 +262,11 @@ def _simultaneous_level(alpha: float, exact: bool) -> Guarantee:
 
 
 def _answer(
-    inference: Inference, alpha: float, guarantee: Guarantee | None, link: Link | None = None
+    inference: Inference,
+    alpha: float,
+    signals: Sequence[int],
+    guarantee: Guarantee | None,
+    link: Link | None = None,
 ) -> Intervals:
     lasso, rows = inference.fit.lasso, inference.rows
     inference = inference.without_intercept()
@@ -255,4 +279,7 @@ def _answer(
         None if isinstance(law, Simultaneous | Hybrid) else law.cdf,
         target=Target(inference.target, model if rows is None else (*model, rows)),
         guarantee=guarantee,
+        extras={"signals_found": len(set(signals).intersection(columns.tolist()))}
+        if len(signals)
+        else None,
     )

@@ -79,6 +79,15 @@ def test_entries_do_not_answer_for_bad_data(entry, fault):
         entry(data, 0.1, 0, **KNOWN)
 
 
+@pytest.mark.parametrize("entry", [entries.conditional, entries.pairs, entries.naive, entries.posi])
+def test_the_signals_that_are_selected_are_counted(entry):
+    X = np.random.default_rng(20).standard_normal((50, 4))
+    data = simstudy.Regression(X, 5 * X[:, 1] - 5 * X[:, 3] + np.cos(np.arange(50)))
+    freeze(data)
+    answer = entry(data, 0.1, 0, known_signals=[0, 1], penalty=8.0, intercept=True)
+    assert answer.target.arguments[0].tolist() == [1, 3] and answer.extras == {"signals_found": 1}
+
+
 def test_the_guarantee_is_exact_only_for_gaussian_noise_of_known_size():
     data = lasso_null(np.random.default_rng(19)).data
 

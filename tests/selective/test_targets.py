@@ -40,7 +40,12 @@ def test_the_known_sigma_is_the_noises(options):
     rng = np.random.default_rng(14)
     draw = sparse_linear(rng, rng, n=N, p=2, signals=0, noise_sd=3.0, **options)
     squares = draw.data.y**2
-    assert draw.known == {"sigma": 3.0, "gaussian_noise": False, "linear_mean": True}
+    assert draw.known == {
+        "sigma": 3.0,
+        "gaussian_noise": False,
+        "linear_mean": True,
+        "signals": range(0),
+    }
     assert abs(squares.mean() - 9) < 4 * squares.std() / np.sqrt(N)
 
 
