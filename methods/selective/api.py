@@ -684,7 +684,7 @@ def posi(
     -----
     The guarantee holds however the model is chosen, for Gaussian noise of constant variance. The
     p-values are simultaneous too. The intercept is fitted but has no row. The cost doubles with
-    each column, from about a second for 20, and more than 25 are refused.
+    each column, from a second or two for 20, and more than 25 are refused.
 
     References
     ----------

@@ -11,15 +11,16 @@ from scipy import special
 
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import BoolArray, FloatArray
-from simstudy.numerics.compiled import compiled_sums
+from simstudy.numerics.compiled import compiled
 
 from .full_targets import factorise
 from .lasso_fit import LassoFit
 from .truncated import Truncated
 
 BoundName = Literal["auto", "posi", "scheffe"]
+Singles = NDArray[np.float32]
 
-# PoSI's constant visits 2^p submodels. That takes about a second for 20 columns.
+# PoSI's constant visits 2^p submodels. That takes a second or two for 20 columns.
 POSI_COLUMNS = 25
 QUICK_POSI_COLUMNS = 20
 DRAWS = 1024
@@ -162,8 +163,8 @@ def _sample_reaches(correlation: bytes, p: int) -> FloatArray:
     return np.minimum(_largest_over_submodels(gram, scores.astype(np.float32)), 1.0, dtype=float)
 
 
-@compiled_sums
-def _largest_over_submodels(gram: FloatArray, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+@compiled
+def _largest_over_submodels(gram: FloatArray, scores: Singles) -> Singles:
     """For each column e of noise, max |r'e| / |r| over the residuals r of a column on any others.
 
     `scores` is X'e for unit columns. Submodels are visited depth first, and level d of the stacks
@@ -194,11 +195,13 @@ def _largest_over_submodels(gram: FloatArray, scores: NDArray[np.float32]) -> ND
                 new[j, i] = old[j, i] - slope * old[k, i]
             new[j, j] = old[j, j] - slope * old[j, k]
             if new[j, j] >= SPANNED:
-                before, after = swept[depth, j], swept[depth + 1, j]
                 step, scale = np.float32(slope), np.float32(1 / math.sqrt(new[j, j]))
+                before, after = swept[depth, j], swept[depth + 1, j]
                 for i in range(draws):
                     after[i] = value = before[i] - step * pivot[i]
-                    largest[i] = max(largest[i], abs(value) * scale)
+                    # A maximum, in a form that compiles to vector instructions.
+                    excess = abs(value) * scale - largest[i]
+                    largest[i] += np.float32(0.5) * (excess + abs(excess))
         depth += 1
         following[depth] = k + 1
     return largest
