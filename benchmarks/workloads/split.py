@@ -123,17 +123,18 @@ def same_cqr_and_no_longer(replay, ends):
     options = {"quantile_learner": scikit_boosting(), "train": train, "alpha": ALPHA}
     sets = quantile_conformal(data.X, data.y, data.X_test, **options)
     assert np.median(np.abs([sets.lower - lower, sets.upper - upper])) < 1e-8
-    ours, theirs = mean_lengths()
-    assert ours <= theirs, (ours, theirs)
+    for alpha in 0.1, 0.05:
+        ours, theirs = mean_lengths(alpha)
+        assert ours <= theirs, (alpha, ours, theirs)
 
 
 @functools.cache
-def mean_lengths():
+def mean_lengths(alpha):
     lengths = []
     for seed in range(50):
         data = poisson_outliers(np.random.default_rng(seed)).data
         run = functools.partial(
-            quantile_conformal, data.X, data.y, data.X_test, alpha=ALPHA, rng=seed
+            quantile_conformal, data.X, data.y, data.X_test, alpha=alpha, rng=seed
         )
         lengths.append([run().lengths(), run(quantile_learner=scikit_boosting()).lengths()])
     return np.mean(lengths, axis=(0, 2))

@@ -26,6 +26,8 @@ from .base import (
 )
 from .linear import LinearModel, centre_columns
 
+LEAF_SIZE = 40
+
 
 class QuantileLearner(Learner):
     task = "quantile regressor"
@@ -205,7 +207,8 @@ class BoostedQuantiles(PerLevel):
     trees, learning_rate, leaves
         The number of trees, the share of each that is added, and the leaves of each.
     leaf_size : int, optional
-        The fewest rows in a leaf. The default is 40, or a tenth of all rows if that is fewer.
+        The fewest rows in a leaf. The default is 40, or more at levels beyond 0.05 and 0.95 so that
+        two rows lie past the quantile, but at most a tenth of all rows.
 
     Examples
     --------
@@ -234,12 +237,14 @@ class BoostedQuantiles(PerLevel):
                 f"which does without. The error was: {error}"
             ) from error
 
+        # A leaf should hold about two rows beyond the quantile.
+        leaf_size = max(LEAF_SIZE, round(2 / min(level, 1 - level)))
         settings = {
             "objective": "quantile",
             "alpha": level,
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves,
-            "min_data_in_leaf": self.leaf_size or min(40, 1 + len(y) // 10),
+            "min_data_in_leaf": self.leaf_size or min(leaf_size, 1 + len(y) // 10),
             "seed": seed,
             "num_threads": 1,
             "deterministic": True,
@@ -248,7 +253,10 @@ class BoostedQuantiles(PerLevel):
         }
 
         def train(Z: FloatArray, response: FloatArray) -> _Booster:
-            start = _start_inside(response)
+            # LightGBM starts from the outcomes' own quantile. If few rows or none lie beyond that,
+            # nearly all have the same gradient, and the trees find no useful split.
+            may_stall = leaf_size > LEAF_SIZE or _has_tied_end(response)
+            start = _winsorised_mean(response) if may_stall else None
             scores = None if start is None else np.full(len(Z), start)
             rows = lightgbm.Dataset(Z, response, init_score=scores)
             booster = lightgbm.train(settings, rows, self.trees, keep_training_booster=True)
@@ -257,15 +265,11 @@ class BoostedQuantiles(PerLevel):
         return _Standardised.fit(train, X, y, missing=True)
 
 
-def _start_inside(y: FloatArray) -> float | None:
-    """Where boosting starts if outcomes pile up at an end. Otherwise it is their own quantile.
+def _has_tied_end(y: FloatArray) -> bool:
+    return bool((y == y.min()).sum() > 1 or (y == y.max()).sum() > 1)
 
-    That quantile may lie on the pile. Every row is then on one side of it, the gradient of the
-    pinball loss is the same for all, and no tree finds a split.
-    """
-    ordered = np.sort(y)
-    if len(y) < 2 or (ordered[0] < ordered[1] and ordered[-2] < ordered[-1]):
-        return None
+
+def _winsorised_mean(y: FloatArray) -> float:
     return float(y.clip(*np.quantile(y, [0.01, 0.99], method="nearest")).mean())
 
 

@@ -21,7 +21,7 @@ from simstudy.contracts import sharing
 from simstudy.contracts.data import Prediction
 from simstudy.methods import conformal
 from simstudy.methods.conformal import entries
-from simstudy.methods.learners import ByLevel, Pretrained
+from simstudy.methods.learners import BoostedQuantiles, ByLevel, Pretrained
 from simstudy.methods.learners.base import predict
 from simstudy.methods.learners.fitting import as_learner, fit, fit_quantiles
 
@@ -227,6 +227,15 @@ def test_outcomes_that_pile_up_at_an_end(floor, cap):
         y = np.clip(10 * x + 2 * rng.normal(size=2000), floor, cap)
         sets = conformal.quantile_conformal(x, y, np.linspace(0, 10, 101), alpha=0.1, rng=seed)
         assert sets.lengths().mean() < 1.15 * 6.6
+
+
+def test_boosting_follows_a_strong_signal_at_extreme_levels():
+    """Started from the marginal 0.5% quantile, the fit stays near it across the whole range."""
+    rng = np.random.default_rng(0)
+    points = rng.uniform(0, 10, (1500, 3))
+    y = 10 * points[:, 0] + 2 * rng.normal(size=1500)
+    low, high = fit_quantiles(BoostedQuantiles(), points, y, (0.005, 0.995), 1, "a")(points)
+    assert (high - low).mean() < 2 * (2 * 2.576 * 2)
 
 
 def test_a_missing_openmp_library_is_named_with_its_remedy(monkeypatch):
