@@ -121,7 +121,9 @@ def _flatten(table: pa.Table, name: str) -> tuple[IntArray, np.ndarray]:
     if pa.types.is_list(table[name].type):
         column = lists(table, name)
         return column.sizes, column.values
-    return pc.is_valid(table[name]).to_numpy().astype(np.intp), table[name].drop_null().to_numpy()
+    # Whether a number that does not apply is null or NaN depends on the rows tallied with it.
+    given = ~pc.is_null(table[name], nan_is_null=True).to_numpy()
+    return given.astype(np.intp), table[name].filter(given).to_numpy()
 
 
 class DrawHistory:

@@ -169,7 +169,9 @@ def test_a_law_that_the_hits_refute_is_an_error(mean):
 
 
 def test_built_in_methods_with_infinite_lengths_or_no_mean_length():
-    aci = simstudy.run("jumping_stream", "aci", replications=5, alpha=0.1, workers=1).summary.loc[0]
+    results = simstudy.run("jumping_stream", "aci", replications=40, workers=1)
+    aci = results.summary.loc[0]
+    assert results.warnings.empty
     assert 0 < aci["infinite_share"] < 0.01 and aci["length_mean"] == INF > aci["length_median"]
     methods = ["one_sided_truncation", "unadjusted"]
     summary = simstudy.run("file_drawer", methods, replications=50, workers=1).summary
