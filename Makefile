@@ -10,7 +10,7 @@ run: .venv/installed
 	$(BIN)/simstudy run study=lasso_null
 
 test: .venv/installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

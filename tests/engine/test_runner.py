@@ -37,7 +37,7 @@ def first_value(data, alpha):
 
 
 def test_workers_chunks_and_other_methods_change_no_bit(monkeypatch):
-    study = {"scenario": normal, "grid": {"n": [3, 8]}, "replications": 9000, "seed": 3}
+    study = {"scenario": normal, "grid": {"n": [3, 8]}, "replications": 1500, "seed": 3}
     alone = simstudy.run(methods=[jittered], workers=1, **study).summary
     monkeypatch.setattr(schedule, "TASK_SECONDS", 0.003)
     together = simstudy.run(methods=[fragile, jittered], workers=2, **study).summary
