@@ -107,9 +107,9 @@ def test_an_import_that_never_ends_is_stopped_too(project, monkeypatch):
 
 
 def test_a_slow_leak_fails_no_neighbour(project):
-    add(project, "leaky", f"kept.append({fill(20)})")
-    add(project, "tidy", fill(30))
-    words = "methods=[leaky,tidy]", "memory_gb=1", "replications=55", "workers=1", "output=a"
+    add(project, "leaky", f"kept.append({fill(60)})")
+    add(project, "tidy", fill(70))
+    words = "methods=[leaky,tidy]", "memory_gb=1", "replications=20", "workers=1", "output=a"
     said = project.run(*words).stderr
     assert list(project.summary("a")["failed"]) == [0, 0]
     assert said.count("more and more memory") == 1
