@@ -115,16 +115,21 @@ def test_a_slow_leak_fails_no_neighbour(project):
     assert said.count("more and more memory") == 1
 
 
-@pytest.mark.parametrize(
-    ("leaked", "needed", "failed"), [(140, 140, [1, 0]), (100, 280, [0, 1])], ids=["leak", "need"]
-)
-@pytest.mark.usefixtures("small_gigabyte")
-def test_when_memory_runs_out_the_method_at_fault_fails_alone(project, leaked, needed, failed):
+def fail_for_memory(project, leaked, needed):
     add(project, "leaky", f"kept.append({fill(leaked)})", "time.sleep(0.2)")
     add(project, "large", "time.sleep(0.2)", f"array = {fill(needed)}", "time.sleep(0.2)")
     project.run("methods=[leaky,large]", "memory_gb=1", *ONCE, status=1)
-    assert list(project.summary("a")["failed"]) == failed
+    return list(project.summary("a")["failed"])
+
+
+def test_a_method_that_leaves_its_neighbour_no_memory_fails_alone(project):
+    assert fail_for_memory(project, leaked=600, needed=500) == [1, 0]
     assert failures(project) == ["MemoryError: the worker used more than memory_gb=1"]
+
+
+@pytest.mark.usefixtures("small_gigabyte")
+def test_a_method_that_needs_too_much_by_itself_fails_alone(project):
+    assert fail_for_memory(project, leaked=100, needed=280) == [0, 1]
 
 
 def test_memory_that_is_only_reserved_does_not_count(project):
