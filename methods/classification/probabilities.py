@@ -68,11 +68,10 @@ class Chances(NamedTuple):
 
     def spread(self, own: LabelArray, classes: LabelArray) -> FloatArray:
         """The columns, labelled `own`, in the order of `classes`. The other classes get 0."""
-        places = find_classes(own, classes)
-        if np.array_equal(places, np.arange(len(classes))):
+        if own.tolist() == classes.tolist():
             return self.matrix
         matrix = np.zeros((len(self.matrix), len(classes)))
-        matrix[:, places] = self.matrix
+        matrix[:, find_classes(own, classes)] = self.matrix
         return matrix
 
 

@@ -18,6 +18,9 @@ from ..learners.base import Learner
 from .probabilities import Chances, fit_classes, predict_classes
 from .scores import LabelScore
 
+# Scores are computed so many at a time, which stay in the processor's cache.
+BLOCK = 32_768
+
 
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)
 class CalibratedLabels(LabelSets):
@@ -120,37 +123,51 @@ def calibrate_labels(
     """Each set holds the labels that score at most Q+ of their group's calibration scores."""
     if by_class and strata is not None:
         raise ValueError("calibrate either by_class or within groups, not both")
-    m, classes = len(given.y), given.classes
-    uniforms, test_uniforms = draw_uniforms(m, len(given.test), seed)
-    scores = score(given.held_out[np.arange(m), given.y, None], given.held_out, uniforms)[:, 0]
+    m, classes, test = len(given.y), given.classes, given.test
+    uniforms, test_uniforms = draw_uniforms(m, len(test), seed)
+    own = given.held_out[np.arange(m), given.y, None]
+    scores = np.empty(m)
+    for block in _cut_blocks(given.held_out):
+        scores[block] = score(own[block], given.held_out[block], uniforms[block])[:, 0]
     groups = None if strata is None else strata.at_test_points()
     if by_class:
         strata = Strata(given.y, np.arange(len(classes)), classes.astype(str), "class")
     calibration = calibrate_scores(scores, alpha, exchangeable, strata)
     quantile = calibration.quantile if groups is None else np.c_[calibration.quantile]
-    test_scores = score(given.test, given.test, test_uniforms)
+    mask, limits = np.empty(test.shape, bool), np.broadcast_to(quantile, test.shape)
+    for block in _cut_blocks(test):
+        rows = test[block]
+        np.less_equal(score(rows, rows, test_uniforms[block]), limits[block], out=mask[block])
     return CalibratedLabels(
-        test_scores <= quantile,
-        pivot=partial(_pivot, calibration, test_scores, classes, by_class, seed),
+        mask,
+        pivot=partial(_pivot, calibration, score, given, test_uniforms, by_class, seed),
         groups=groups,
         classes=classes,
-        probabilities=given.test,
+        probabilities=test,
         quantile=quantile,
         guarantee=calibration.guarantee,
         extras=calibration.extras,
     )
 
 
+def _cut_blocks(matrix: FloatArray) -> list[slice]:
+    step = max(BLOCK // matrix.shape[1], 1)
+    return [slice(start, start + step) for start in range(0, len(matrix), step)]
+
+
 def _pivot(
     calibration: Calibration,
-    test_scores: FloatArray,
-    classes: LabelArray,
+    score: LabelScore,
+    given: Probabilities,
+    uniforms: FloatArray,
     by_class: bool,
     seed: int,
     y: LabelArray,
 ) -> float:
-    point, uniform = pivot_point(len(y), seed)
-    (column,) = find_classes(np.asarray(y)[point : point + 1], classes)
+    point, smoothing = pivot_point(len(y), seed)
+    at = slice(point, point + 1)
+    (column,) = find_classes(np.asarray(y)[at], given.classes)
     if column < 0:
         return 0.0
-    return calibration.p_value(test_scores[point, column], column if by_class else point, uniform)
+    own = score(given.test[at], given.test[at], uniforms[at])[0, column]
+    return calibration.p_value(own, column if by_class else point, smoothing)

@@ -55,7 +55,9 @@ def training_size(n: int, train_share: float) -> int:
 @shared
 def take_parts(X: Features, y: FloatArray, train: IntArray, calibration: IntArray) -> Parts:
     """The same arrays for every method, so that their fits are shared too."""
-    return Parts(X.take(train, 0), y[train], X.take(calibration, 0), y[calibration])
+    is_whole = len(calibration) == len(y) and np.array_equal(calibration, np.arange(len(y)))
+    held_out = X if is_whole else X.take(calibration, 0)
+    return Parts(X.take(train, 0), y[train], held_out, y[calibration])
 
 
 def draw_seed(rng: np.random.Generator | int | None) -> int:

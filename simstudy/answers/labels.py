@@ -15,11 +15,11 @@ from simstudy.contracts.labels import (
     LabelArray,
     as_labels,
     find_classes,
-    find_distinct,
     list_classes,
     name_columns,
 )
-from simstudy.numerics.arrays import BoolArray, FloatArray
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+from simstudy.numerics.compiled import compiled, compiled_sums
 
 SetScore = tuple[int, float, float, int, float, ArrayLike | None, dict[str, float | Curve]]
 
@@ -71,16 +71,36 @@ def as_probabilities(values: ArrayLike, name: str, columns: int | None = None) -
             f"{name} must have a row for each point and a column for each of "
             f"{columns or 'the'} classes, but its shape is {matrix.shape}"
         )
-    totals = matrix @ np.ones(matrix.shape[1])
-    # Probabilities are often saved to two or three decimals.
-    is_faulty = ~(np.abs(totals - 1) <= 0.05)
-    if is_faulty.any() or matrix.min(initial=0) < 0:
-        row = (is_faulty | (matrix < 0).any(axis=1)).argmax()
+    if (row := _find_faulty_row(matrix)) >= 0:
         raise ValueError(
             f"{name} must be at least 0 and add up to 1 in each row, but row {row} adds up to "
-            f"{totals[row]:g} and its least is {matrix[row].min():g}"
+            f"{matrix[row].sum():g} and its least is {matrix[row].min():g}"
         )
     return matrix
+
+
+@compiled_sums
+def _find_faulty_row(matrix: FloatArray) -> int:
+    for i in range(len(matrix)):
+        total, negatives = 0.0, 0
+        for j in range(matrix.shape[1]):
+            total += matrix[i, j]
+            negatives += matrix[i, j] < 0
+        # Probabilities are often saved to two or three decimals.
+        if negatives or not abs(total - 1) <= 0.05:
+            return i
+    return -1
+
+
+@compiled
+def _count_labels(mask: BoolArray) -> FloatArray:
+    sizes = np.empty(len(mask))
+    for i in range(len(mask)):
+        size = 0
+        for j in range(mask.shape[1]):
+            size += mask[i, j]
+        sizes[i] = size
+    return sizes
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -134,7 +154,7 @@ class LabelSets(Answer):
 
     def lengths(self) -> FloatArray:
         """The number of labels in each set."""
-        return self.mask.sum(axis=1, dtype=np.float64)
+        return _count_labels(np.ascontiguousarray(self.mask))
 
     def labels(self) -> list[list[object]]:
         """The labels in each set."""
@@ -147,7 +167,8 @@ class LabelSets(Answer):
 
     def contains(self, y: ArrayLike) -> BoolArray:
         """Whether each point's set holds its label in `y`."""
-        return self._contains(as_labels(y, "y", length=len(self.mask)), None)
+        labels = as_labels(y, "y", length=len(self.mask))
+        return self._look_up(self._find_columns(labels, None))
 
     def _columns(self, listed: LabelArray | None) -> LabelArray:
         if self.classes is not None or listed is None:
@@ -159,52 +180,48 @@ class LabelSets(Answer):
             )
         return listed
 
-    def _contains(self, y: LabelArray, listed: LabelArray | None) -> BoolArray:
-        columns = find_classes(y, self._columns(listed))
+    def _find_columns(self, labels: LabelArray, listed: LabelArray | None) -> IntArray:
+        columns = find_classes(labels, self._columns(listed))
         if self.classes is None and (columns < 0).any():
             raise ValueError(
-                f"the label {y[columns.argmin()]} is no column number from 0 to "
+                f"the label {labels[columns.argmin()]} is no column number from 0 to "
                 f"{self.mask.shape[1] - 1}; give `classes`, in the order of the columns"
             )
-        return self.mask[np.arange(len(y)), columns] & (columns >= 0)
+        return columns
+
+    def _look_up(self, columns: IntArray) -> BoolArray:
+        return self.mask[np.arange(len(columns)), columns] & (columns >= 0)
 
     def score(self, truth: object, alpha: float) -> SetScore:
         value = value_of(self.target, truth)
         true = value if isinstance(value, Labels) else Labels(value)
         if len(true.y) != len(self.mask):
             raise ValueError(f"there are {len(self.mask)} sets for {len(true.y)} true labels")
-        sizes = self.lengths()
-        hits = self._contains(true.y, true.classes)
-        coverage, named = self._score_classes(true, hits, sizes)
+        if true.classes is None:
+            index, classes = pd.factorize(true.y, sort=True)
+        else:
+            index, classes = find_classes(true.y, true.classes), true.classes
+        columns, names = self._find_columns(classes, true.classes), classes.astype(str)
+        sizes, hits = self.lengths(), self._look_up(columns[index])
+        named: dict[str, float | Curve] = {}
+        if true.probabilities is None:
+            coverage, counted = hits, np.nan
+            named |= Groups(index, names).curves("class", hits, sizes)
+        else:
+            covered = true.probabilities * (self.mask.take(columns, axis=1) & (columns >= 0))
+            # The summary checks the computed coverage against the hits that were counted.
+            coverage, counted = covered.sum(axis=1), float(hits.sum())
+            counts = true.probabilities.sum(axis=0)
+            named["coverage_by_class"] = Curve(names, covered.sum(axis=0), counts)
+            named["length_by_class"] = Curve(names, sizes @ true.probabilities, counts)
         for name, groups in {**(true.groups or {}), **(self.groups or {})}.items():
             named |= groups.curves(name, coverage, sizes)
         if len(sizes):
             named["empty_set_share"] = np.count_nonzero(sizes == 0) / len(sizes)
             named["singleton_share"] = np.count_nonzero(sizes == 1) / len(sizes)
         pivot = self.pivot(true.y) if self.pivot is not None and len(sizes) else None
-        listed = 0 if true.classes is None else len(true.classes)
-        whole = int(np.count_nonzero(sizes >= max(self.mask.shape[1], listed)))
-        # Computed coverage is checked against the hits that were counted.
-        counted = np.nan if true.probabilities is None else float(hits.sum())
+        whole = int(np.count_nonzero(sizes == self.mask.shape[1])) * bool((columns >= 0).all())
         return len(sizes), float(coverage.sum()), float(sizes.sum()), whole, counted, pivot, named
-
-    def _score_classes(
-        self, true: Labels, hits: BoolArray, sizes: FloatArray
-    ) -> tuple[FloatArray | BoolArray, dict[str, float | Curve]]:
-        """Each point's coverage, and the curves by true class."""
-        classes = find_distinct(true.y) if true.classes is None else true.classes
-        names = classes.astype(str)
-        if true.probabilities is None:
-            return hits, {
-                **Groups(find_classes(true.y, classes), names).curves("class", hits, sizes)
-            }
-        columns = find_classes(classes, self._columns(classes))
-        covered = true.probabilities * (self.mask.take(columns, axis=1) & (columns >= 0))
-        counts = true.probabilities.sum(axis=0)
-        return covered.sum(axis=1), {
-            "coverage_by_class": Curve(names, covered.sum(axis=0), counts),
-            "length_by_class": Curve(names, sizes @ true.probabilities, counts),
-        }
 
     @classmethod
     def tally(cls, scores: Sequence[SetScore], alpha: float) -> Tallies:

@@ -107,10 +107,8 @@ def find_classes(labels: LabelArray, classes: LabelArray) -> IntArray:
             f"labels such as {labels[:1].tolist()[0]!r} cannot be matched with the classes "
             f"{classes[:5].tolist()}; give `classes`, in the order of the columns"
         )
-    wanted, listed = (
-        each.view(np.uint8) if each.dtype == bool else each for each in (labels, classes)
-    )
-    index = pd.Index(listed)
-    if not index.is_unique:
-        raise ValueError(f"the class '{classes[index.duplicated()][0]}' is listed twice")
-    return index.get_indexer(wanted)
+    # Values are numbered as they first appear, so the classes get their own places.
+    own, places = np.split(pd.factorize(np.concatenate([classes, labels]))[0], [len(classes)])
+    if (is_repeat := own != np.arange(len(own))).any():
+        raise ValueError(f"the class '{classes[is_repeat.argmax()]}' is listed twice")
+    return np.where(places < len(classes), places, -1)

@@ -76,8 +76,11 @@ def read_table(
 
     Examples
     --------
-    >>> _ = Path("homes.csv").write_text("area, m2;sold\\n61,5;TRUE\\nNA;FALSE\\n")
-    >>> read_table("homes.csv").to_dict("list")
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "homes.csv")
+    ...     _ = path.write_text("area, m2;sold\\n61,5;TRUE\\nNA;FALSE\\n")
+    ...     read_table(path).to_dict("list")
     {'area, m2': [61.5, nan], 'sold': [True, False]}
     """
     file = open_table(Path(path), delimiter, encoding, header, skip_rows, sheet, keep_index=True)

@@ -28,7 +28,7 @@ def test_sets_are_scored_by_hand(answer, truth):
     found = tallies(answer, truth)
     assert (found["count"], found["covered"], found["length"]) == ([4], [2], [1.5])
     assert found["mean:empty_set_share"] == found["mean:singleton_share"] == [0.25]
-    assert found["whole"] == [1]
+    assert found["whole"] == ["never seen" not in list(getattr(truth, "y", truth))]
 
 
 def test_curves_go_by_the_true_class_and_by_group():
