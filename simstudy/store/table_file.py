@@ -11,13 +11,14 @@ from itertools import zip_longest
 from pathlib import Path
 from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 
 from simstudy.errors import StudyError, require_known, unknown
 from simstudy.store.table_values import NUMBER, DecimalMark, convert_columns
 
 Column = str | int
-Rows = dict[int, list[str]]
+Rows = dict[int, tuple[str, ...]]
 
 # Numbers and names often hold commas, and seldom the others: a tie goes to the first.
 DELIMITERS = "\t;|,"
@@ -85,8 +86,9 @@ def read_table(
     """
     file = open_table(Path(path), delimiter, encoding, header, skip_rows, sheet, keep_index=True)
     places = file.named_places() if columns is None else [file.find(each) for each in columns]
-    for place in places:
-        file.find(file.names[place])  # Refuses a name that several columns have.
+    for name, count in Counter(file.names[place] for place in places).items():
+        if count > 1:
+            raise StudyError(f"{path} has {count} columns called '{name}'")
     return file.convert(places, categorical, decimal)
 
 
@@ -161,7 +163,8 @@ def open_table(
                 rows = _read_sheet(path, sheet)
             else:
                 rows, delimiter = _split_text(path.read_text(encoding), delimiter, skip_rows)
-            names, cells = _find_table({n: row for n, row in rows.items() if n > skip_rows}, header)
+            rows = {n: row for n, row in rows.items() if n > skip_rows}
+            names, cells = _find_table(rows, header, delimiter)
     except UnicodeError:
         raise StudyError(
             f"{path} is not {encoding} text; set encoding, for example to cp1252 or utf-16, "
@@ -184,7 +187,7 @@ def _split_text(text: str, delimiter: str | None, skip_rows: int) -> tuple[Rows,
     rows: Rows = {}
     try:
         for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
-            rows[skip_rows + len(rows) + 1] = row
+            rows[skip_rows + len(rows) + 1] = tuple(map(str.strip, row))
     except csv.Error as error:
         raise ValueError(
             f"the quotes in row {skip_rows + len(rows) + 1} are amiss ({error})"
@@ -216,45 +219,51 @@ def _read_sheet(path: Path, name: str | None) -> Rows:
     for left, top, _, bottom in (merged.bounds for merged in book[name].merged_cells.ranges):
         for row in rows[top:bottom]:
             row[left - 1] = rows[top - 1][left - 1]
-    return dict(enumerate(rows, 1))
+    return {n: tuple(map(str.strip, row)) for n, row in enumerate(rows, 1)}
 
 
-def _find_table(rows: Rows, header: bool | None) -> tuple[list[str], pd.DataFrame]:
-    widths = pd.Series(map(len, rows.values()), list(rows))
-    columns = dict(enumerate(zip_longest(*rows.values(), fillvalue="")))
-    cells = pd.DataFrame(columns, widths.index, dtype="string[pyarrow]")
-    cells = cells.apply(lambda column: column.str.strip())
-    filled = (cells != "").astype(bool)
-    counts = filled.sum(axis=1)
-    if not (counts > 1).any():
-        raise ValueError(
-            "it has no row of two or more columns; is it empty, or is delimiter needed?"
-        )
+def _find_table(
+    rows: Rows, header: bool | None, delimiter: str | None
+) -> tuple[list[str], pd.DataFrame]:
+    filled = {n: sum(map(bool, row)) for n, row in rows.items()}
+    top = next((n for n, count in filled.items() if count > 1), None)
+    if top is None:
+        raise ValueError("no row has two or more columns; is it empty, or is delimiter needed?")
     # A title is a row of one field above the header.
-    kept = (counts > 0) & ((counts > 1).cummax() | (header is False))
-    used = filled[kept].any()
-    cells, widths = cells.loc[kept, used], widths[kept].clip(upper=used[used].index[-1] + 1)
-    if len(widths) > 2 and (widths.iloc[1:] == widths.iloc[0] + 1).all():
+    rows = {n: row for n, row in rows.items() if filled[n] and (n >= top or header is False)}
+    first, *body = rows.values()
+    # R's write.table leaves the row names out of the header. Stray decimal commas look the same.
+    is_short = {len(row) for row in body} == {len(first) + 1} and any(row[-1] for row in body)
+    if is_short and header is not False:
+        if delimiter == "," or len({row[0] for row in body}) < len(body):
+            raise ValueError(
+                f"row {top} has one field fewer than all the others; name every column, "
+                "or in R's write.table set row.names = FALSE"
+            )
+        rows[top] = ("", *first)
+    grid = np.array(list(zip_longest(*rows.values(), fillvalue="")), object)
+    used = np.flatnonzero((grid != "").any(axis=1))
+    widths = {n: min(len(row), used[-1] + 1) for n, row in rows.items()}
+    start, end = min(rows), max(rows)
+    if uneven := next((n for n, width in widths.items() if width != widths[start]), None):
         raise ValueError(
-            f"row {widths.index[0]} has one field fewer than all the others; name every column, "
-            "or in R's write.table set row.names = FALSE"
+            f"row {uneven} has {widths[uneven]} fields and row {start} has {widths[start]}; "
+            f"mend the row, name the delimiter, {HEADER_ADVICE}"
         )
-    if (uneven := widths[widths != widths.iloc[0]]).size:
-        raise ValueError(
-            f"row {uneven.index[0]} has {uneven.iloc[0]} fields and row {widths.index[0]} has "
-            f"{widths.iloc[0]}; mend the row, name the delimiter, {HEADER_ADVICE}"
-        )
-    last = next(filter(None, cells.iloc[-1]))
-    if TOTAL.fullmatch(last) and (cells == last).sum().sum() == 1:
-        raise ValueError(f"row {cells.index[-1]} holds totals; delete it")
-    cells.columns = range(cells.shape[1])
+    last = next(filter(None, rows[end]))
+    if TOTAL.fullmatch(last) and np.count_nonzero(grid == last) == 1:
+        raise ValueError(f"row {end} holds totals; delete it")
+    cells = pd.DataFrame(grid[used].T, list(rows), dtype=object)
     if header is False:
         return [str(place + 1) for place in cells.columns], cells
-    numeric = cells.iloc[:2].apply(lambda column: column.str.fullmatch(NUMBER)).to_numpy(bool)
-    names, numbers = cells.iloc[0], cells.iloc[0][numeric[0]].tolist()
-    is_like_data = (numeric[0] | (names == "") >= numeric[-1]).all()
-    if header is None and is_like_data and numbers != list(map(str, range(len(numbers)))):
-        raise ValueError(
-            f"row {cells.index[0]} holds numbers, not names; {HEADER_ADVICE}, or header=true"
-        )
-    return names.str.normalize("NFC").tolist(), cells.iloc[1:]
+    names = cells.iloc[0].str.normalize("NFC")
+    if header is None and body and _is_like_data(names, cells.iloc[1]):
+        raise ValueError(f"row {start} holds numbers, not names; {HEADER_ADVICE}, or header=true")
+    return names.tolist(), cells.iloc[1:]
+
+
+def _is_like_data(names: pd.Series, below: pd.Series) -> bool:
+    """Whether a header has numbers wherever the next row has, other than pandas' 0, 1, 2..."""
+    is_number = names.str.fullmatch(NUMBER)
+    is_numbered = names[is_number].tolist() == list(map(str, range(is_number.sum())))
+    return not is_numbered and (is_number | (names == ""))[below.str.fullmatch(NUMBER)].all()

@@ -5,9 +5,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 from simstudy.errors import StudyError
+from simstudy.numerics.arrays import BoolArray, FloatArray
 
 DecimalMark = Literal["point", "comma"]
 
@@ -26,14 +28,29 @@ def convert_columns(
     cells: pd.DataFrame, as_written: list[bool], decimal: DecimalMark | None, has_semicolons: bool
 ) -> pd.DataFrame:
     """Give each column of text its type. One decimal mark holds for all of them."""
-    columns = [_as_text(column) for _, column in cells.items()]
-    texts = [each for each, kept in zip(columns, as_written, strict=True) if not kept]
-    mark = decimal or _find_mark([each for each in texts if _is_text(each)], has_semicolons)
-    converted = [
-        _as_categories(column) if kept else _convert(column, mark) if _is_text(column) else column
-        for column, kept in zip(columns, as_written, strict=True)
-    ]
-    return pd.concat(converted, axis=1)
+    kinds = cells.dtypes.tolist()
+    free = [at for at, kind in enumerate(kinds) if _is_text(kind) and not as_written[at]]
+    texts = cells.iloc[:, free]
+    # All cells are matched at once, since a table may have thousands of columns.
+    flat = _as_text(pd.Series(texts.to_numpy(object).ravel("F"), dtype=object))
+    numbers = flat[flat.str.fullmatch(NUMBER)]
+    decimal = decimal or _find_mark(numbers, texts, has_semicolons)
+    other_mark = MARKS["comma" if decimal == "point" else "point"]
+    numbers = numbers[~numbers.str.contains(other_mark, regex=False)].str.replace(",", ".")
+    values = np.full(len(flat), np.nan)
+    values[numbers.index] = numbers.to_numpy(object).astype(np.float64)
+    is_other = np.isnan(values) & ~flat.isin(MISSING).to_numpy(bool)
+    shape = len(free), len(cells)
+    converted = {}
+    for at, own, other in zip(free, values.reshape(shape), is_other.reshape(shape), strict=True):
+        is_number = ~np.isnan(own)
+        converted[at] = (
+            _convert(cells.iloc[:, at], is_number, decimal) if other.any() else _narrow(own)
+        )
+    for at in set(range(len(kinds))) - set(free):
+        converted[at] = _as_categories(cells.iloc[:, at]) if as_written[at] else cells.iloc[:, at]
+    frame = pd.DataFrame(dict(sorted(converted.items())), cells.index)
+    return frame.set_axis(cells.columns, axis=1)
 
 
 def refuse_cells(column: pd.Series, faulty: pd.Series, problem: str) -> None:
@@ -44,43 +61,40 @@ def refuse_cells(column: pd.Series, faulty: pd.Series, problem: str) -> None:
         raise StudyError(f"column '{column.name}', row {row}: {problem}")
 
 
-def _is_text(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.StringDtype)
+def _is_text(kind: object) -> bool:
+    return kind == np.dtype(object) or isinstance(kind, pd.StringDtype)
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    if column.dtype == object or _is_text(column):
-        return column.astype("string[pyarrow]").fillna("").str.strip()
-    return column
+    return column.astype("string[pyarrow]").fillna("").str.strip()
 
 
-def _find_mark(columns: list[pd.Series], has_semicolons: bool) -> DecimalMark:
-    """A mark is decimal if some number shows that it cannot group thousands."""
-    numbers = [column[column.str.fullmatch(NUMBER)] for column in columns]
+def _find_mark(numbers: pd.Series, cells: pd.DataFrame, has_semicolons: bool) -> DecimalMark:
+    """A mark is decimal if some number shows that it cannot group thousands.
+
+    `numbers` are indexed by their place among the `cells`, column after column.
+    """
     marked = {
-        name: [column[column.str.contains(mark, regex=False)] for column in numbers]
-        for name, mark in MARKS.items()
+        name: numbers[numbers.str.contains(mark, regex=False)] for name, mark in MARKS.items()
     }
     for name, own in marked.items():
-        if not all(column.str.fullmatch(THOUSANDS).all() for column in own):
+        if not own.str.fullmatch(THOUSANDS).all():
             return name
     # Points group thousands only where files are saved with semicolons.
     doubtful: list[DecimalMark] = ["comma", "point"] if has_semicolons else ["comma"]
-    for name in doubtful:
-        for column in marked[name]:
-            problem = f"the {name} in '{{}}' may mark decimals or thousands; set decimal={name}"
-            refuse_cells(
-                column, column != "", f"{problem}, or save it without thousands separators"
-            )
+    for name in (name for name in doubtful if len(marked[name])):
+        column = _as_text(cells.iloc[:, marked[name].index[0] // len(cells)])
+        problem = f"the {name} in '{{}}' may mark decimals or thousands"
+        remedy = f"set decimal={name}, or save it without thousands separators"
+        refuse_cells(column, column == marked[name].iloc[0], f"{problem}; {remedy}")
     return "point"
 
 
-def _convert(column: pd.Series, decimal: DecimalMark) -> pd.Series:
-    text = column[~column.isin(MISSING)]
-    other_mark = MARKS["comma" if decimal == "point" else "point"]
-    is_number = text.str.fullmatch(NUMBER) & ~text.str.contains(other_mark, regex=False)
-    if is_number.all():
-        return _as_numbers(text.str.replace(",", ".")).reindex(column.index)
+def _convert(column: pd.Series, is_number: BoolArray, decimal: DecimalMark) -> pd.Series:
+    """Booleans, dates or labels, from a column that does not hold numbers alone."""
+    column = _as_text(column)
+    is_present = ~column.isin(MISSING)
+    text = column[is_present]
     # As objects, so that Python's patterns serve, which know every script's digits and spaces.
     labels = text.drop_duplicates().astype(object)
     if (is_boolean := labels.str.lower().isin(["true", "false"])).all():
@@ -92,7 +106,7 @@ def _convert(column: pd.Series, decimal: DecimalMark) -> pd.Series:
     if is_number.any() or labels.str.fullmatch(DRESSED_NUMBER).mean() > 0.5:
         advice = "write bare numbers, without thousands separators or units, under one header row"
         problem = f"'{{}}' is not a number with a decimal {decimal}; {advice}, or {AS_WRITTEN}"
-        refuse_cells(text, ~is_number, problem)
+        refuse_cells(column, is_present & ~is_number, problem)
     if is_boolean.sum() > 1:
         refuse_cells(labels, ~is_boolean, f"'{{}}' is neither true nor false; {AS_WRITTEN}")
     text = text.str.replace("[\\s\N{NO-BREAK SPACE}]+", " ", regex=True).str.normalize("NFC")
@@ -106,9 +120,8 @@ def _convert(column: pd.Series, decimal: DecimalMark) -> pd.Series:
     return text.astype(str).reindex(column.index)
 
 
-def _as_numbers(text: pd.Series) -> pd.Series:
-    values = pd.Series(text.to_numpy(object).astype(np.float64), text.index, name=text.name)
-    is_whole = (values == values.round()) & (values.abs() < 2**53)
+def _narrow(values: FloatArray) -> NDArray[np.number]:
+    is_whole = (values == values.round()) & (np.abs(values) < 2**53)
     return values.astype(np.int64) if is_whole.all() else values
 
 
@@ -132,10 +145,15 @@ def _as_dates(text: pd.Series) -> pd.Series:
 
 
 def _as_categories(column: pd.Series) -> pd.Series:
-    if _is_text(column):
+    if _is_text(column.dtype):
+        column = _as_text(column)
         text = column[~column.isin(MISSING)]
         # Whole numbers keep their order, and the missing marks that numbers have.
         is_coded = text.str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.0)?").all()
-        kept = _as_numbers(text) if is_coded else column[column != ""].str.normalize("NFC")
+        kept = (
+            text.astype(float).astype(int)
+            if is_coded
+            else column[column != ""].str.normalize("NFC")
+        )
         return kept.astype("category").reindex(column.index)
     return column.astype("category")

@@ -54,6 +54,7 @@ def assert_is_the_table(frame):
         CLEAN.replace("TRUE", "true"),
         CLEAN.replace("ü", "u\N{COMBINING DIAERESIS}"),
         TABLE.to_csv(),
+        TABLE.to_csv(sep=" ", index_label=False, na_rep="NA"),
         TABLE.reset_index(names="Unnamed: 0").to_csv(),
         TABLE.set_axis(list("abcd")).to_csv(quoting=2),
         *map(with_dates, ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y"]),
@@ -69,6 +70,7 @@ def test_ordinary_forms_read_alike(saved, text):
     [
         (CLEAN.replace(",-20", ""), "row 3 has 4 fields and row 1 has 5"),
         (CLEAN.replace("10.25", "10,25"), "row 2 has 6 fields"),
+        ("a,b\n1,2,5\n2,4,5\n", "row 1 has one field fewer"),
         (CLEAN.replace("Zürich", '"Zürich'), "quotes in row 3"),
         (CLEAN.replace("40", "#DIV/0!"), "column 'cost', row 5: '#DIV/0!' is not a number"),
         (CLEAN.replace("40", "1_000"), "'1_000'"),
