@@ -65,7 +65,7 @@ def conformal_labels(
     groups, test_groups : optional
         Calibrate groups of points apart instead, as for `split_conformal`.
     randomised : bool
-        If false, u is 0 for ``aps`` and ``raps``: sets are larger, and none is empty.
+        If false, u is 0 for ``aps`` and ``raps``: sets are larger, and hold the likeliest label.
     rank_penalty, free_labels : optional
         For ``raps``; by default 0.05 and 1. Do not tune them on the calibration rows.
     rng : Generator or int, optional

@@ -100,8 +100,9 @@ def _take_column(features: Features, column: Column) -> ArrayLike:
     X = as_given(features)
     names = [str(name) for name in getattr(X, "columns", ())]
     width = (*X.shape, 1)[1]
-    if isinstance(column, str) and column in names:
-        place = names.index(column)
+    alike = [name for name in names if name.casefold() == str(column).casefold()]
+    if isinstance(column, str) and (column in names or len(alike) == 1):
+        place = names.index(column if column in names else alike[0])
     elif str(column).isdecimal() and 1 <= int(column) <= width:
         place = int(column) - 1
     elif names and isinstance(column, str):

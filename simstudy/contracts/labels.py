@@ -37,6 +37,9 @@ class Classification(WithFeatures):
     X_test: FloatArray | Given
     classes: LabelArray = None  # type: ignore[assignment]
 
+    # For a scenario that draws something else.
+    advice = "if a table's classes are coded as numbers, list the response in `categorical`"
+
     def __post_init__(self) -> None:
         require_same_index(X=self.X, y=self.y)
         self.conform_features()

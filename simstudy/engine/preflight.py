@@ -99,7 +99,8 @@ def _find_mismatch(method: Call, draw: Draw, scenario: str) -> str | None:
     if kinds and not isinstance(draw.data, kinds):
         wanted = " or ".join(kind.__name__ for kind in kinds)
         given = type(draw.data).__name__
-        return f"method '{method.name}' takes {wanted} data, but {scenario} draws {given}"
+        advice = "".join(f"; {kind.advice}" for kind in kinds if hasattr(kind, "advice"))
+        return f"method '{method.name}' takes {wanted} data, but {scenario} draws {given}{advice}"
     for name in required:
         if name not in (draw.known or {}):
             return f"method '{method.name}' must know '{name}', which {scenario} does not reveal"

@@ -53,10 +53,9 @@ def test_a_key_is_spelled_as_it_was_asked_for():
     assert results.summary["n"].tolist() == [5, 5, 9, 9]
 
 
-def test_row_names_without_a_heading_are_named_as_the_cause(tmp_path):
+def test_row_names_without_a_heading_are_passed_over(tmp_path):
     (tmp_path / "made.txt").write_text('"estimate" "se"\n"1" 0.5 0.1\n"2" 0.7 0.1\n')
-    with pytest.raises(StudyError, match=r"row\.names = FALSE"):
-        from_table(tmp_path / "made.txt", truth=0)
+    assert from_table(tmp_path / "made.txt", truth=0).summary["bias"][0] == pytest.approx(0.6)
 
 
 def test_each_method_is_scored_on_the_columns_that_it_gives():

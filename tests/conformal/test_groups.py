@@ -29,7 +29,7 @@ BANDS = (FRAME["age"] >= 40).astype(int) + (FRAME["age"] >= 78)
     [
         ({"groups": "site"}, FRAME["site"], ["0", "1", "2"]),
         ({"groups": 2}, FRAME["site"], ["0", "1", "2"]),
-        ({"groups": "city"}, FRAME["site"], ["Bern", "Basel", "missing"]),
+        ({"groups": "City"}, FRAME["site"], ["Bern", "Basel", "missing"]),
         ({"groups": {"age": [40, 78]}}, BANDS, ["< 40", "40 to 78", ">= 78"]),
         ({"groups": lambda X: X["age"] > 50}, FRAME["age"] > 50, ["False", "True"]),
         ({"groups": BANDS[:120], "test_groups": BANDS[120:]}, BANDS, ["0", "1", "2"]),

@@ -7,7 +7,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
-from simstudy.errors import StudyError
+from simstudy import StudyError, run
 from simstudy.methods.classification.entries import lac
 from simstudy.methods.common.splitting import random_split
 from simstudy.methods.conformal.entries import split
@@ -148,3 +148,8 @@ def test_a_categorical_response_has_the_classes_of_the_whole_file(homes, saved, 
     assert result.data.classes.tolist() == result.truth.classes.tolist() == classes
     assert sorted([*result.data.y, *result.truth.y]) == sorted(homes[options["response"]])
     assert lac(result.data, 0.1, 0).mask.shape == (78, len(classes))
+
+
+def test_classes_coded_as_numbers_get_advice(saved):
+    with pytest.raises(StudyError, match="list the response in `categorical`"):
+        run(scenario="table", path=saved(CLEAN), methods=["lac"], workers=1)
