@@ -49,6 +49,8 @@ class Chances(NamedTuple):
         listed = columns if classes is None else as_labels(classes, "classes")
         if columns is not None and listed is not None and not np.array_equal(columns, listed):
             raise ValueError(f"{name} has the columns {columns.tolist()}, not {listed.tolist()}")
+        if not len(matrix):
+            raise ValueError(f"{name} has no rows")
         width = None if listed is None else len(listed)
         return cls(as_probabilities(matrix, name, width).view(), listed)
 
@@ -124,6 +126,8 @@ def fit_classes(learner: Learner, X: Features, y: LabelArray, seed: int) -> Clas
     estimator: Given = getattr(learner, "estimator", None)
     if not learner.needs_rows:
         model = learner.function if isinstance(learner, Pretrained) else estimator
+        if isinstance(model, list | tuple):
+            raise ValueError("label sets need one pretrained model for all classes, not a list")
         return partial(_call, model, getattr(model, "classes_", None))
     seen = find_distinct(y)
     if len(seen) == 1:

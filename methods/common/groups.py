@@ -40,6 +40,7 @@ def find_strata(
     if groups is None and test_groups is None:
         return None
     tables = data.features, data.features_test
+    groups = int(groups) if isinstance(groups, np.integer) else groups
     is_rule = callable(groups) or isinstance(groups, str | int | dict)
     if groups is None or is_rule != (test_groups is None):
         raise ValueError(

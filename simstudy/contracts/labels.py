@@ -92,7 +92,10 @@ def list_classes(y: ArrayLike, classes: ArrayLike | None = None) -> LabelArray:
 
 def find_distinct(labels: LabelArray) -> LabelArray:
     """The different labels, sorted."""
-    return as_labels(pd.factorize(labels, sort=True)[1], "classes")
+    try:
+        return as_labels(pd.factorize(labels, sort=True)[1], "classes")
+    except TypeError:
+        raise ValueError(f"labels such as {labels[0]!r} have no order; make them text") from None
 
 
 def name_columns(table: object) -> LabelArray | None:

@@ -195,6 +195,8 @@ P = np.array([[0.5, 0.25, 0.25]] * 3)
         (pd.DataFrame(P), pd.Series([0, 1, 2], [2, 1, 0]), {}, "indexes"),
         (np.log(P), [0, 1, 2], {}, "at least 0"),
         (P * [1, np.nan, 1], [0, 1, 2], {}, "adds up to nan"),
+        (P[:0], [], {}, "has no rows"),
+        (P, [object(), object(), object()], {}, "have no order"),
         (P, [0, 1], {}, "2 values where 3"),
         (P, [0, 1, 2], {"score": "APS"}, "unknown score"),
         (P, [0, 1, 2], {"rank_penalty": 0.1}, "belong to score='raps'"),
@@ -212,6 +214,7 @@ def test_faulty_probabilities_are_named(P, y, options, message):
     "options, message",
     [
         ({"learner": LinearRegression()}, "a classifier is needed"),
+        ({"learner": Pretrained([np.exp, np.exp])}, "not a list"),
         ({"learner": Logistic()}, "two classes apart, and there are 3"),
         ({"learner": Pretrained(lambda X: X)}, "add up to 1"),
         ({"learner": DummyClassifier(), "train": range(200)}, "no rows left for calibration"),
