@@ -146,6 +146,22 @@ def test_a_notebook_function_ignores_its_docstring_and_layout():
     assert plain != code("  return math.fsum([1, 2] if data else None)")
 
 
+def test_a_notebook_function_that_uses_a_ufunc_or_a_pattern_can_be_resumed():
+    def code(function):
+        names = {"__name__": "__main__"}
+        head = f"import re\nfrom scipy.special import {function} as f\nWORD = re.compile('a')\n"
+        exec(f"{head}def method(data, alpha): return f(data), WORD", names)
+        return code_of(scenario="lasso_null", methods=[names["method"]])
+
+    assert code("expit") == code("expit") != code("logit")
+
+
+def test_an_array_that_its_own_module_fills_in_is_not_refused(project):
+    filled = "import numpy as np\nA = np.ones((2, 2))\nnp.fill_diagonal(A, 2)\nSHIFT = np.sum(A)"
+    before = code_in(project, "SHIFT = -1.0", filled)
+    assert before != code_in(project, "SHIFT = -1.0", filled.replace("A, 2", "A, 3"))
+
+
 def edit(monkeypatch, file, old, new):
     read = Path.read_bytes
 

@@ -54,6 +54,17 @@ def _changing(outline: Outline) -> set[str]:
     return changed_names(list(ast.walk(outline.tree)))
 
 
+@functools.lru_cache(maxsize=64)
+def _acted_on(outline: Outline) -> set[str]:
+    """The names in calls that are made for their effect, such as `np.fill_diagonal(a, 1)`."""
+    acts = (
+        node
+        for node in ast.walk(outline.tree)
+        if isinstance(node, ast.Expr) or (isinstance(node, ast.keyword) and node.arg == "out")
+    )
+    return {node.id for act in acts for node in ast.walk(act) if isinstance(node, ast.Name)}
+
+
 def _evaluate(outline: Outline, name: str, loaded: dict[str, object]) -> object:
     """The value of a name that is computed from literals, mathematics and other such names."""
     statements = outline.definitions.get(name, [])
@@ -76,9 +87,12 @@ def _evaluate(outline: Outline, name: str, loaded: dict[str, object]) -> object:
     try:
         used = {node.id for node in nodes if isinstance(node, ast.Name)}
         values = {other: _evaluate(outline, other, loaded) for other in used}
-        return eval(compile(ast.Expression(value), name, "eval"), values)
+        written = eval(compile(ast.Expression(value), name, "eval"), values)
     except Exception:
         raise _Unknown from None
+    if isinstance(written, np.ndarray | list | dict) and name in _acted_on(outline):
+        raise _Unknown
+    return written
 
 
 def _is_plain(value: object) -> bool:

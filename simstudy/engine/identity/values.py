@@ -1,6 +1,7 @@
 """Fingerprints of Python values, functions included."""
 
 import bisect
+import copyreg
 import dis
 import functools
 import itertools
@@ -51,6 +52,8 @@ class Fingerprint:
         self._facts: dict[str, str] = {}
         self._open: list[int] = []
         self._key = ""
+        # Where the inputs lie, which their descriptions leave out.
+        self.folders: list[str] = []
 
     def facts(self) -> dict[str, str]:
         return self._facts | (self._reach.facts() if self._reach else {})
@@ -109,12 +112,11 @@ class Fingerprint:
         if isinstance(value, Path):
             if value.is_file():
                 self._add_input(value, content_of(value))
+            elif not (value.is_dir() and len(self._open) == 1):
+                return str(value)
             # An input is known by its content, so a moved copy is the same input.
-            return (
-                value.name
-                if value.is_file() or (value.is_dir() and len(self._open) == 1)
-                else str(value)
-            )
+            self.folders.append(str(value.parent))
+            return value.name
         if isinstance(value, types.ModuleType):
             self._follow(value.__name__)
             return value.__name__
@@ -139,7 +141,9 @@ class Fingerprint:
         # Static methods, cached functions and numba's dispatchers all wrap a function.
         if (callable(value) and hasattr(value, "__wrapped__")) or isinstance(value, classmethod):
             return self.of(value.__wrapped__)
-        state = value.__reduce_ex__(4)
+        # As pickle does. SciPy's ufuncs and compiled patterns are reduced by the table alone.
+        reduce = copyreg.dispatch_table.get(type(value))
+        state: Any = reduce(value) if reduce else value.__reduce_ex__(4)
         if isinstance(state, str):
             return state
         return self.of([list(part) if hasattr(part, "__next__") else part for part in state])
