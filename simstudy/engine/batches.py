@@ -5,7 +5,7 @@ A block is always drawn and answered whole, so the chunks that ask for it change
 
 import copy
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from simstudy.answers.batches import take
 from simstudy.contracts.batches import LARGEST_BLOCK, batch_size_of, block_of
 from simstudy.contracts.draw import Draw
 from simstudy.contracts.sharing import current, freeze
-from simstudy.engine.calls import Answerer
+from simstudy.engine.calls import KNOWN, Answerer
 from simstudy.engine.examples import answer_example
 from simstudy.engine.generators import seed_all_generators
 from simstudy.engine.heartbeat import DRAWING, REPLICATION, SLOT
@@ -60,10 +60,18 @@ class Batch(NamedTuple):
 
 
 class Block:
-    """The draws of one block, made singly or as one `whole`. Those that failed are left out."""
+    """The draws of one block, made singly or as one `whole`. Those that failed are left out.
 
-    def __init__(self, singles: dict[int, tuple[Draw, bool]], whole: Batch | None = None) -> None:
-        self._singles, self._whole = singles, whole
+    Of the known values, only those that a batched method has `asked` for are stacked.
+    """
+
+    def __init__(
+        self,
+        singles: dict[int, tuple[Draw, bool]],
+        whole: Batch | None = None,
+        asked: Collection[str] = (),
+    ) -> None:
+        self._singles, self._whole, self._asked = singles, whole, asked
         self._batches: dict[range, Batch | None] = {}
 
     def single(self, replication: int) -> tuple[Draw, bool] | None:
@@ -84,7 +92,10 @@ class Block:
         if not members:
             return None
         draws = [self._singles[each][0] for each in members]
-        data, known = stack([each.data for each in draws]), stack([each.known for each in draws])
+        data = stack([each.data for each in draws])
+        known = stack(
+            [{k: v for k, v in (each.known or {}).items() if k in self._asked} for each in draws]
+        )
         truths = [each.truth for each in draws]
         try:
             return Batch(np.array(members), Draw(data, stack(truths), known), freeze(data))
@@ -99,6 +110,12 @@ class BatchReplicator(Replicator):
         most = self.scenario_size or LARGEST_BLOCK
         self.sizes = [min(batch_size_of(call.function), most) for call, _ in job.arms]
         self.largest = max(self.scenario_size, *self.sizes)
+        self._asked = {
+            name.removeprefix(KNOWN)
+            for call, _ in job.arms
+            for name in call.supplied
+            if name.startswith(KNOWN) and batch_size_of(call.function)
+        }
 
     def draw(self, replication: int) -> tuple[Draw, bool]:
         if not self.scenario_size:
@@ -129,7 +146,7 @@ class BatchReplicator(Replicator):
     def draw_block(self, span: range) -> Block:
         if not self.scenario_size:
             drawn = ((replication, self._try_draw(replication)) for replication in span)
-            return Block({replication: own for replication, own in drawn if own is not None})
+            return Block({at: own for at, own in drawn if own is not None}, asked=self._asked)
         self.beat[REPLICATION] = step = self.first_step + IN_BATCH + span.start
         self.beat[SLOT] = DRAWING
         error: BaseException | str | None = self.lost.get((step, DRAWING))
@@ -244,7 +261,8 @@ def stack(values: Sequence[Any]) -> Any:
         if first and isinstance(first, list) and isinstance(first[0], float | int):
             return np.array(values)
         parts = [stack(column) for column in zip(*values, strict=True)]
-        return first._make(parts) if hasattr(first, "_make") else type(first)(parts)
+        # In a batch, a list is taken to lead with the replication.
+        return getattr(first, "_make", tuple)(parts)
     if dataclasses.is_dataclass(first) and not isinstance(first, type):
         # Past its own checks, which know one replication only.
         stacked = copy.copy(first)

@@ -4,7 +4,7 @@ import functools
 
 from simstudy.engine.batches import BatchReplicator, make_replicator
 from simstudy.engine.generators import Tripwire
-from simstudy.engine.heartbeat import pulse
+from simstudy.engine.heartbeat import DRAWING, pulse
 from simstudy.engine.job import unpack_jobs
 from simstudy.engine.preflight import Finding, inspect_job
 from simstudy.engine.records import describe_error
@@ -32,9 +32,12 @@ def run_task(
     replicators = _replicators(payload)
     if lost:
         # Ending just after a crash keeps the next crash from costing this work again.
-        last, replication = divmod(max(step & ~IN_BATCH for step, _ in lost), PLACE)
+        step, slot = max(lost, key=lambda each: (each[0] & ~IN_BATCH, not each[0] & IN_BATCH))
+        last, replication = divmod(step & ~IN_BATCH, PLACE)
         chunks = chunks[: last + 1]
-        if not isinstance(replicators[last], BatchReplicator):
+        # A block is drawn and answered whole, so ending within that would only repeat its crash.
+        is_block = isinstance(replicators[last], BatchReplicator) and slot == DRAWING
+        if not (is_block or step & IN_BATCH):
             chunks[last] = range(chunks[last].start, replication + 1)
     while True:
         tripwire, budget, outcomes = Tripwire(), Budget(seconds), []

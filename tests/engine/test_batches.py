@@ -3,6 +3,8 @@
 import functools
 import itertools
 import math
+import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -227,3 +229,55 @@ def test_a_slow_run_of_small_replications_is_told_of_batches_once(monkeypatch, c
     simstudy.run(normals, batched(student), replications=30, workers=1)
     simstudy.run(study="lasso_null", replications=30, workers=1)
     assert "batched" not in capsys.readouterr().err
+
+
+def test_lists_are_stacked_and_known_values_only_if_they_are_asked_for():
+    def groups(rng):
+        return Draw([rng.normal(size=n) for n in (4, 5, 6)], 0.0, known={"law": lambda x: x})
+
+    def anova(data):
+        return simstudy.PValues(scipy.stats.f_oneway(*data, axis=-1).pvalue, null=0.0)
+
+    methods = {"plain": anova, "twin": batched(anova)}
+    assert_twins(simstudy.run(groups, methods, replications=40, workers=1))
+
+
+def test_a_missing_keepdims_is_refused_though_it_would_run_on_a_block_of_that_length():
+    @batched
+    def centred(data):
+        return Estimates(data[:, 0], np.abs(data - data.mean(axis=-1)).mean(axis=-1))
+
+    with pytest.raises(StudyError, match=r"'centred' is batched, but it fails.*broadcast"):
+        simstudy.run(normals, centred, n=128, workers=1)
+
+
+def test_chance_is_no_leak(capsys):
+    @batched
+    def unlucky(data, rng):
+        if (rng.random(len(data)) < 0.1).any():
+            raise ArithmeticError
+        return Estimates(data[:, 0])
+
+    @batched
+    def unseeded(data):
+        return Estimates(np.random.default_rng().normal(data[:, 0]))
+
+    @batched
+    def posterior(data, rng):
+        # Rejection sampling often uses as many random numbers on one batch as on another.
+        return Estimates(rng.gamma(1 + np.abs(data[:, 0])) + rng.gamma(2 + np.abs(data[:, 1])))
+
+    simstudy.run(normals, unseeded, replications=30, workers=1)
+    assert "'unseeded' does not repeat itself" in capsys.readouterr().err
+    simstudy.run(normals, [unlucky, posterior], grid={"n": range(2, 10)}, replications=2, workers=1)
+
+
+def test_a_method_that_always_crashes_is_skipped_without_trying_whole_blocks(tmp_path, monkeypatch):
+    def crash(data, alpha, log=str(tmp_path / "log")):
+        with Path(log).open("a") as file:
+            file.write(".")
+        os._exit(3)
+
+    monkeypatch.setattr(schedule, "TRIAL", 1)
+    simstudy.run(normals, [crash, student], grid={"n": [3, 4]}, replications=8, workers=1)
+    assert (tmp_path / "log").read_text() == ".."
