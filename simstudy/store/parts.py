@@ -94,7 +94,10 @@ class Parts:
                 footer = json.loads(written.metadata[FOOTER])
                 spans = [(str(key), int(start), int(stop)) for key, start, stop in footer["pieces"]]
                 size, group = int(footer["size"]), str(footer["group"])
-            except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
+            except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+                # The system's errors have a number, and say nothing against the part itself.
+                if isinstance(error, OSError) and error.errno:
+                    raise _unavailable(name, error) from None
                 self.unreadable.append(name)
             else:
                 self._register(
@@ -186,7 +189,10 @@ class Parts:
         return _Opened(file, names)
 
     def _content(self, part: Part) -> bytes | None:
-        content = self.files.read(part.name)
+        try:
+            content = self.files.read(part.name)
+        except OSError as error:
+            raise _unavailable(part.name, error) from None
         return content if f"{zlib.crc32(content):08x}" == part.checksum else None
 
     def remove_damaged(self) -> list[str]:
@@ -302,3 +308,9 @@ def _spans(pieces: list[Piece]) -> list[Span]:
 
 def _damage(name: str) -> StudyError:
     return StudyError(f"{name} is damaged; run the study again to recompute it")
+
+
+def _unavailable(name: str, error: OSError) -> StudyError:
+    remedy = "; if a run has written to the folder meanwhile, load it again"
+    is_gone = isinstance(error, FileNotFoundError)
+    return StudyError(f"cannot read {name}: {error.strerror}{remedy if is_gone else ''}")

@@ -1,5 +1,6 @@
 """Parts that hold many cells: merging them, reading them elsewhere, and shards."""
 
+import errno
 import itertools
 import shutil
 import tracemalloc
@@ -187,3 +188,28 @@ def test_wrong_shards_are_named(tmp_path, project):
     )
     for word in ("shard=0/3", "shard=4/3", "shard=2"):
         assert word in project.run(word, status=2).stderr
+
+
+def test_a_part_that_cannot_be_read_just_now_is_not_deleted(tmp_path, monkeypatch):
+    def unavailable(self, name):
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    write(store := ReplicationStore(Folder(tmp_path)), "a", 0, 3, 1.0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "open", unavailable)
+        with pytest.raises(StudyError, match=r"cannot read .*Stale file handle"):
+            ReplicationStore(Folder(tmp_path)).remove_damaged()
+    later = ReplicationStore(Folder(tmp_path))
+    assert contents(later) == {"a": {0: 1, 1: 1, 2: 1}}
+    write(later, "a", 3, 5, 2.0)
+    later.merge({"a"})
+    with pytest.raises(StudyError, match="load it again"):
+        contents(store)
+
+
+@pytest.mark.parametrize("keep", [0, 3, 100, -20])
+def test_a_part_that_was_cut_short_is(tmp_path, keep):
+    write(ReplicationStore(Folder(tmp_path)), "a", 0, 3, 1.0)
+    (part,) = tmp_path.glob("replications/*")
+    part.write_bytes(part.read_bytes()[:keep])
+    assert ReplicationStore(Folder(tmp_path)).remove_damaged() == [f"replications/{part.name}"]
