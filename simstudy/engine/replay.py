@@ -60,7 +60,7 @@ def restore_arm(manifest: Manifest, row: StoredRow, config_dirs: Sequence[str]) 
     lineage, cell = manifest.lineages[row.method], None
     if manifest.config.get("independent_cells"):
         cell = other_values(row.values, scenario)
-    (arm,) = ArmFactory().make_arms(scenario, row.seed, [method], row.alpha, cell)
+    (arm,) = ArmFactory(lineage.parameters).make_arms(scenario, row.seed, [method], row.alpha, cell)
     if row.parameters not in earlier_keys(arm.parameters, lineage):
         raise StudyError(
             f"the parameters of '{row.method}' or its scenario cannot be restored from the "

@@ -255,11 +255,18 @@ def reopen_failures(
             if by_key[key].limits != limits if is_limit_error(error) else is_hopeless:
                 store.parts.forget(key, replication, replication + 1)
     for record in by_key.values():
-        if (
-            not store.parts.pieces.get(record.key)
-            or store.parts.pieces[record.key][-1].stop <= options.replications
-        ):
-            record.limits = limits
+        if record.limits != limits:
+            # Until the run has ended, the disk holds failures under both.
+            record.limits = None if store.count(record.key) else limits
+
+
+def settle_limits(
+    lineages: Mapping[str, Lineage], reached: set[str], store: ReplicationStore, options: Options
+) -> None:
+    """Note the limits of the arms whose stored failures have all arisen under them."""
+    for record in (each for own in lineages.values() for each in own.arms if each.key in reached):
+        if all(p.stop <= options.replications for p in store.parts.pieces.get(record.key, ())):
+            record.limits = options.timeout, options.memory_gb
 
 
 def remove_replaced(

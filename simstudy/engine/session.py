@@ -18,7 +18,13 @@ from simstudy.engine.pools import open_pool
 from simstudy.engine.progress import note, progress_bar
 from simstudy.engine.provenance import new_manifest, record_vouching
 from simstudy.engine.recheck import Difference, find_difference
-from simstudy.engine.resume import OTHER_STUDY, reconcile, remove_replaced, reopen_failures
+from simstudy.engine.resume import (
+    OTHER_STUDY,
+    reconcile,
+    remove_replaced,
+    reopen_failures,
+    settle_limits,
+)
 from simstudy.engine.schedule import Chunk, Schedule
 from simstudy.errors import StudyError
 from simstudy.store.files import Files, Memory
@@ -58,6 +64,7 @@ class Session:
                 row.replications, row.skipped = reached[row.arm].goal, reached[row.arm].skipped
             finished = {key for key, progress in reached.items() if not progress.skipped}
             remove_replaced(manifest.lineages, finished, store)
+            settle_limits(manifest.lineages, set(reached), store, self.options)
             if output is not None:
                 save_run(files, manifest)
                 store.merge({key for row in manifest.rows for key in (row.arm, row.design)})
@@ -113,6 +120,9 @@ class Session:
         found = stored and find_difference(stored, total, store, self.dispatcher.compute)
         if not found:
             return None
+        if self.dispatcher.flaw_of(found.arm) == "unsteady":
+            # Discrete data may have come out twice alike by chance.
+            found = found._replace(kind="unsteady")
         reason = self._describe(found)
         is_complete = (
             sum(min(store.count(arm.key), self.options.replications) for arm in arms) == total
@@ -169,7 +179,9 @@ class Session:
         return schedule
 
     def _warn_if_unsteady(self, arm: Arm, total: int, store: ReplicationStore) -> None:
-        if (found := find_difference([arm], total, store, self.dispatcher.compute)) is not None:
+        # The other workers wait meanwhile, so the share is of one worker's replications.
+        own = total // self.dispatcher.pool.size()
+        if (found := find_difference([arm], own, store, self.dispatcher.compute)) is not None:
             store.add_warning(
                 arm.key, found.replication, self._describe(found._replace(kind="unsteady"))
             )

@@ -228,6 +228,44 @@ def test_other_limits_redo_only_the_commands_own_failures(project, monkeypatch):
     assert project.summary_text("a") == project.summary_text("b")
 
 
+def test_they_are_redone_though_the_first_attempt_is_interrupted(project, monkeypatch):
+    def interrupt(*arguments):
+        raise simstudy.StudyError("interrupted")
+
+    project.add_method("greedy", GREEDY)
+    words = "methods=[greedy]", "output=a", "workers=1"
+    with monkeypatch.context() as patch:
+        patch.setenv("SCARCE", "1")
+        project.run(*words)
+        patch.setattr("simstudy.engine.execute.Dispatcher.carry_out", interrupt)
+        project.run(*words, "memory_gb=9", status=2)
+    project.run(*words, "memory_gb=9")
+    assert project.summary("a")["failed"].item() == 0
+
+
+FROM_FILE = """
+import simstudy
+from pathlib import Path
+def normal(rng, path: Path):
+    return simstudy.Draw(rng.normal(size=3), float(path.read_text()), known={"sigma": 1.0})
+"""
+
+
+def test_a_sweep_keeps_inputs_of_one_name_in_several_folders_apart(project):
+    project.write("scenarios.py", FROM_FILE)
+    for site in "12":
+        project.write(f"site{site}/data.txt", f"{site}.25")
+    words = "methods=[z]", "output=a", "workers=1", "scenario.path=site1/data.txt"
+    project.run(*words)
+    both = *words[:-1], f"{words[-1]},site2/data.txt"
+    assert "50% is" in project.run(*both).stderr
+    assert "100% is" in project.run(*both).stderr
+    results = simstudy.load(project.folder / "a")
+    for row, truth in enumerate([1.25, 2.25]):
+        assert list(results.intervals(row)["truth"]) == [truth] * 200
+        assert not project.command("replay", "a", f"row={row}", "replication=0").stderr
+
+
 def test_a_recompute_that_fails_or_is_shorter_loses_nothing(project):
     project.run("output=a", "scenario.n=5,10")
     whole, methods = project.summary_text("a"), project.folder / "methods.py"

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,13 +24,17 @@ class Described(NamedTuple):
 
 
 class ArmFactory:
-    def __init__(self) -> None:
+    """`stored` has the texts that parameters had in a run whose arms are made again singly."""
+
+    def __init__(self, stored: Mapping[str, list[str]] | None = None) -> None:
+        self._stored = stored or {}
         self._modules = Modules()
         self.sources = self._modules.sources
         self.inputs: dict[Path, str] = {}
         self._designs: dict[str, Design] = {}
         self._arms: dict[str, Arm] = {}
-        self._objects: dict[int, tuple[object, str]] = {}
+        self._objects: dict[int, tuple[object, str, list[str]]] = {}
+        self._first_folders: dict[tuple[str, str], list[str]] = {}
         self._codes: dict[tuple[tuple[str, int], ...], Code] = {}
         self._paths: dict[str, Path | str] = {}
 
@@ -59,7 +63,8 @@ class ArmFactory:
         if (text := plain_text(value)) is not None:
             return text
         if id(value) not in self._objects:
-            self._objects[id(value)] = value, Fingerprint(self._modules, follows=False).of(value)
+            fingerprint = Fingerprint(self._modules, follows=False)
+            self._objects[id(value)] = value, fingerprint.of(value), fingerprint.folders
         return self._objects[id(value)][1]
 
     def _describe(self, call: Call, prefix: str, role: str) -> Described:
@@ -77,7 +82,15 @@ class ArmFactory:
                 parameters[key] = f"{str(display(value))[:40]} ({digest(text.encode())})"
             if not _is_literal(value):
                 objects.append((key, id(value)))
+                parameters[key] = self._tell_apart(key, parameters[key], value)
         return Described(parameters, tuple(objects))
+
+    def _tell_apart(self, key: str, text: str, value: object) -> str:
+        """A sweep may take inputs of one name from several folders. All but the first say which."""
+        folders = self._objects[id(value)][2]
+        placed = f"{text} in {', '.join(folders)}"
+        is_first = self._first_folders.setdefault((key, text), folders) == folders
+        return text if is_first and placed not in self._stored.get(key, ()) else placed
 
     def _code(self, objects: tuple[tuple[str, int], ...]) -> Code:
         """All that these objects and the runner can reach. Most cells of a sweep share it."""
