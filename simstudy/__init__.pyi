@@ -29,4 +29,6 @@ from .results import Results as Results
 from .results import from_table as from_table
 from .results import load as load
 from .results import performance as performance
+from .search.api import solve as solve
+from .search.api import worst as worst
 from .store.table_file import read_table as read_table

@@ -74,7 +74,7 @@ def complete_run(session: Session, output: Path | None, command: str | None = No
     with session.compute(output, command) as (files, manifest):
         results = Results(files, manifest, output, session.plan)
         if isinstance(files, Folder):
-            _publish(results, files, report=session.options.report and not session.options.shard)
+            publish(results, files, report=session.options.report and not session.options.shard)
     return results
 
 
@@ -112,11 +112,12 @@ def merge(folders: Iterable[str | Path], output: str | Path, *, report: bool = T
     paths, output = [Path(each).expanduser() for each in folders], Path(output).expanduser()
     with merge_shards(paths, output) as (folder, manifest):
         results = Results(folder, manifest, output)
-        _publish(results, folder, report=report)
+        publish(results, folder, report=report)
     return results
 
 
-def _publish(results: "Results", folder: Folder, *, report: bool) -> None:
+def publish(results: "Results", folder: Folder, *, report: bool) -> None:
+    """Write the summary and, if asked, the report."""
     summary, path = as_csv(results.summary), folder.path / "summary.csv"
     if not (path.is_file() and path.read_bytes() == summary):
         if not report and path.exists():

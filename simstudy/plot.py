@@ -8,6 +8,7 @@ from simstudy.figures.histograms import distribution, estimate_histogram, pivot_
 from simstudy.figures.lengths import length, length_over_naive, relative_length
 from simstudy.figures.maps import heatmap, tradeoff
 from simstudy.figures.options import add_shared_options
+from simstudy.figures.profiles import profile
 from simstudy.figures.requests import PLOTS
 from simstudy.figures.saving import caption, numbers, save
 from simstudy.figures.zips import zip_plot
@@ -33,6 +34,7 @@ __all__ = [
     "pivot_histogram",
     "pivots",
     "power",
+    "profile",
     "relative_length",
     "save",
     "tradeoff",

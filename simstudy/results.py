@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
+from simstudy.analysis.searches import list_trials, write_search
 from simstudy.analysis.study import Analysis
 from simstudy.config.plan import Plan
 from simstudy.config.validation import check_value
@@ -159,6 +160,13 @@ class Results(Analysis):
         arm = restore_arm(self.manifest, stored, config_dirs)
         return replay_arm(arm, replication)
 
+    def trials(self) -> pd.DataFrame:
+        """Every point that `worst` or `solve` tried, with its stage and what was measured there.
+
+        The extreme values among them are partly luck. Only the summary is free of that.
+        """
+        return list_trials(self)
+
     def save_summary(self) -> None:
         self._store.files.write("summary.csv", as_csv(self.summary))
 
@@ -167,6 +175,9 @@ class Results(Analysis):
         from simstudy.report.build import write_report
 
         return write_report(self, output)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(filter(None, [super().__repr__(), write_search(self)]))
 
     def _repr_html_(self) -> str:
         from simstudy.report.build import notebook_html

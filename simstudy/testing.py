@@ -1,17 +1,28 @@
 """One-line assertions for a method's own tests."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from simstudy.analysis.audit import VERDICTS, describe, evidence
 from simstudy.analysis.verdicts import FALSE_ALARM, SHORTFALL
 from simstudy.api import Choice, run
 from simstudy.numerics.arrays import as_level
+from simstudy.search.api import worst
+
+if TYPE_CHECKING:
+    from simstudy.results import Results
 
 __tracebackhide__ = True
+REPLICATIONS, BUDGET = 10_000, 100_000
 
 
 def assert_coverage(
-    scenario: Choice, method: Choice, *, false_alarm: float = FALSE_ALARM, **settings: Any
+    scenario: Choice,
+    method: Choice,
+    *,
+    over: Mapping[str, Iterable[object]] | None = None,
+    false_alarm: float = FALSE_ALARM,
+    **settings: Any,
 ) -> None:
     """Fail unless the method keeps its guarantee, in every cell and for every named parameter.
 
@@ -22,6 +33,9 @@ def assert_coverage(
     ----------
     scenario, method : function or str
         Functions, or registered names.
+    over : dict, optional
+        Ranges and choices, as `simstudy.worst` takes them. The guarantee is then tested at the
+        worst point that a search finds, with its `budget`, which is 100,000 by default.
     false_alarm : float
         The greatest chance of calling a method violated that keeps its guarantee.
     **settings
@@ -30,8 +44,16 @@ def assert_coverage(
     Examples
     --------
     >>> assert_coverage("lasso_null", "polyhedral", alpha=0.1)  # doctest: +SKIP
+    >>> ranges = {"strength": (0, 8), "n": (50, 500)}
+    >>> assert_coverage("sparse_linear", "polyhedral", over=ranges)  # doctest: +SKIP
     """
-    _assert_consistent("guarantee", scenario, method, false_alarm, settings)
+    false_alarm = as_level(false_alarm, "false_alarm")
+    if over is None:
+        results = run(scenario, [method], **{"replications": REPLICATIONS} | settings)
+    else:
+        results = worst(scenario, [method], over=over, **{"budget": BUDGET} | settings)
+        _assert_none_failed_in_search(results)
+    _assert_consistent("guarantee", results, false_alarm)
 
 
 def assert_uniform(
@@ -39,21 +61,23 @@ def assert_uniform(
 ) -> None:
     """Fail unless the method's pivots at the truth, or its null p-values, have their promised law.
 
-    The parameters are those of `assert_coverage`.
+    The parameters are those of `assert_coverage`, without `over`.
 
     Examples
     --------
     >>> assert_uniform("lasso_null", "polyhedral")  # doctest: +SKIP
     """
-    _assert_consistent("pivots", scenario, method, false_alarm, settings)
-
-
-def _assert_consistent(
-    subject: str, scenario: Choice, method: Choice, false_alarm: float, settings: dict[str, Any]
-) -> None:
     false_alarm = as_level(false_alarm, "false_alarm")
-    settings.setdefault("replications", 10_000)
-    results = run(scenario, [method], **settings)
+    results = run(scenario, [method], **{"replications": REPLICATIONS} | settings)
+    _assert_consistent("pivots", results, false_alarm)
+
+
+def _assert_none_failed_in_search(results: "Results") -> None:
+    if results.trials()["failed"].any():
+        raise AssertionError(f"replications failed during the search\n{results!r}")
+
+
+def _assert_consistent(subject: str, results: "Results", false_alarm: float) -> None:
     if len(failures := results.failures):
         first = failures.iloc[0]
         raise AssertionError(
@@ -81,6 +105,8 @@ def _assert_consistent(
             )
             problems.append(f"{where}: {subject} {verdict}{evidence(subject, record)}{advice}")
     if problems:
+        search = results.manifest.search
+        problems += [f"see it: {each.command}" for each in (search.findings if search else ())]
         raise AssertionError("\n".join(problems))
 
 

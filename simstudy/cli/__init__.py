@@ -30,6 +30,26 @@ RUN_KEYS = """keys:
   workers=N  runner=dask  timeout=SECONDS     how it runs
   report=false                                skip figures, tables and report.html
 """
+SEARCH_KEYS = """keys, beside those of `simstudy run`:
+  'KEY=interval(A,B)'  'KEY=int(interval(A,B))'   a range to search; quote it for the shell
+  budget=N                                        each method's replications, all stages together
+  parameter=NAME                                  one of several named parameters
+"""
+WORST_KEYS = """\
+  KEY=A,B,C                                       choices to search
+  measure=NAME  direction=min|max|abs             by default, what each method guarantees
+
+example:
+  simstudy worst scenario=sparse_linear methods=[naive] 'scenario.strength=interval(0,8)'
+"""
+SOLVE_KEYS = """\
+  KEY=A,B,C                                       a sweep, with a solution in each cell
+  measure=coverage  target=0.94                   what is to be reached
+
+example:
+  simstudy solve scenario=positive_scores methods=[empirical_bound] target=0.94 \\
+      'scenario.n=interval(5,500)'
+"""
 TABLE_KEYS = """keys:
   output=DIR                        where the report goes; by default a run's own folder
 keys for a FILE of replications that were made elsewhere:
@@ -106,6 +126,10 @@ def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Pars
     )
     run.add_argument("--resolve", action="store_true", help="accepted; --cfg always resolves")
     run.add_argument("-n", "--dry-run", action="store_true", help="list cells, time and disk")
+    about = "search ranges and choices for the point at which each method is worst"
+    worst = add("worst", about, "cli.search:worst", SEARCH_KEYS + WORST_KEYS)
+    about = "find the value of one key at which a measure reaches a target"
+    solve = add("solve", about, "cli.search:solve", SEARCH_KEYS + SOLVE_KEYS)
     listing = add("list", "list studies, scenarios, methods and learners", "cli.listing:command")
     listing.add_argument("name", nargs="?", help="a group to list, or a name to describe in full")
     about = "write the figures, tables and report.html of a run, or of a table of replications"
@@ -123,9 +147,9 @@ def _add_commands(group: "argparse._SubParsersAction[Parser]") -> dict[str, Pars
     merge.add_argument("words", nargs="+", metavar="DIR|output=DIR|report=false")
     for command in (report, check, replay, new):
         command.add_argument("folder", metavar="DIR|FILE" if command in (report, check) else "DIR")
-    for command in (run, replay, reproduce, report, check):
+    for command in (run, worst, solve, replay, reproduce, report, check):
         command.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
-    for command in (run, listing, replay):
+    for command in (run, worst, solve, listing, replay):
         command.add_argument(
             "-cd", "--config-dir", action="append", default=[], help="a folder like conf/"
         )

@@ -1,13 +1,16 @@
 """`simstudy run` and `simstudy merge`."""
 
 import argparse
+import contextlib
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
 from simstudy.api import check_session, complete_run, merge
 from simstudy.config.catalogue import Catalogue
+from simstudy.config.options import Options
 from simstudy.config.overrides import parse_overrides
 from simstudy.config.planner import make_plan
 from simstudy.config.registry import Registry
@@ -28,7 +31,6 @@ def command(arguments: argparse.Namespace) -> int:
         config = make_plan(make_request(overrides, registry), registry, ArmFactory()).config
         print(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), end="")
         return 0
-    words = [*(f"--config-dir={folder}" for folder in arguments.config_dir), *arguments.overrides]
     with open_session(overrides, registry) as session:
         if arguments.dry_run or session.options.dry_run:
             _print_dry_run(session)
@@ -36,19 +38,30 @@ def command(arguments: argparse.Namespace) -> int:
         check_session(session)
         name = session.plan.config["study"] or session.plan.rows[0].arm.design.scenario.name
         output = (session.options.output or new_folder(name)).expanduser()
-        try:
-            results = complete_run(session, output, shlex.join(["simstudy", "run", *words]))
-        except KeyboardInterrupt:
-            word = shlex.quote(f"output={output}")
-            rest = " and without recompute" if session.options.recompute else ""
-            note(f"Finished work is stored. To resume, run again with {word}{rest}")
-            raise
+        with advise_resuming(output, session.options):
+            results = complete_run(session, output, spell_command("run", arguments))
     from simstudy.cli.terminal import print_results
 
     print_results(results)
     for line in session.advice():
         note(line)
     return int(any(row.skipped for row in results.manifest.rows))
+
+
+def spell_command(name: str, arguments: argparse.Namespace) -> str:
+    folders = (f"--config-dir={folder}" for folder in arguments.config_dir)
+    return shlex.join(["simstudy", name, *folders, *arguments.overrides])
+
+
+@contextlib.contextmanager
+def advise_resuming(output: Path, options: Options) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        word = shlex.quote(f"output={output}")
+        rest = " and without recompute" if options.recompute else ""
+        note(f"Finished work is stored. To resume, run again with {word}{rest}")
+        raise
 
 
 def merge_command(arguments: argparse.Namespace) -> int:

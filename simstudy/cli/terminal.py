@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from simstudy.analysis.rounding import plain, with_error
+from simstudy.analysis.searches import write_search
 from simstudy.analysis.verdicts import SHORTFALL
 from simstudy.engine.progress import note
 from simstudy.report.problems import problem_lines
@@ -26,6 +27,8 @@ def print_results(results: Results) -> None:
     if len(summary) > MOST_ROWS:
         print(f"... and {len(summary) - MOST_ROWS:,} more rows in summary.csv")
     print(_footer(summary))
+    if results.manifest.search:
+        print(f"\n{write_search(results)}")
     for line in problem_lines(results):
         note(line)
     if is_outside(results.manifest):

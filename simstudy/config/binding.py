@@ -55,7 +55,8 @@ def _is_supplied(name: str) -> bool:
 class Binder:
     """Binds calls, and remembers every key that one of them could have taken.
 
-    `open` keys take any key below them. `shadowed` ones lost to a method's own value.
+    `open` keys take any key below them. `shadowed` ones lost to a method's own value. `declared`
+    has the annotation and the default of the parameter behind each key.
     """
 
     def __init__(self, registry: Registry) -> None:
@@ -63,6 +64,7 @@ class Binder:
         self.valid: set[str] = set()
         self.open: set[str] = set()
         self.shadowed: set[str] = set()
+        self.declared: dict[str, tuple[object, object]] = {}
 
     def accepts(self, key: str) -> bool:
         parents = (key[:at] for at, letter in enumerate(key) if letter == ".")
@@ -118,6 +120,7 @@ class Binder:
             value, key, keys = self._apply_layers(name, default, layers)
             keys = [*(prefix + name for prefix in other_prefixes), *keys]
             self.valid.update(keys)
+            self.declared |= dict.fromkeys(keys, (signature.annotations.get(name), default))
             if value is EMPTY:
                 raise StudyError(f"'{keys[-1]}' has no default; give it a value")
             if self._is_part(name, value):

@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString, RangeSweep
+from hydra.core.override_parser.types import (
+    ChoiceSweep,
+    Glob,
+    IntervalSweep,
+    QuotedString,
+    RangeSweep,
+)
 from hydra.errors import HydraException
 
 from simstudy.config.catalogue import Catalogue
@@ -24,6 +30,15 @@ class Sweep:
     """The values that one key takes in turn."""
 
     values: list[Any]
+
+
+@dataclass(frozen=True)
+class Span:
+    """A range for a search to move in. `is_whole` is the user's own word for it."""
+
+    low: float
+    high: float
+    is_whole: bool = False
 
 
 def parse_overrides(words: Sequence[str], catalogue: Catalogue) -> dict[str, Any]:
@@ -67,8 +82,8 @@ def parse_value(key: str, text: str, catalogue: Catalogue) -> Any:
         if not matches:
             raise StudyError(f"{key}={text} matches no file in conf/{group}")
         return Sweep(matches)
-    if override.is_sweep_override():
-        raise StudyError(f"{key}={text} has no list of values; use range() or commas")
+    if isinstance(value, IntervalSweep):
+        return Span(value.start, value.end, is_whole=isinstance(value.start, int))
     return value
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from simstudy.config.binding import EMPTY, RESERVED, Binder, own_defaults
 from simstudy.config.catalogue import about_of
@@ -63,6 +63,24 @@ def make_plan(request: Request, registry: Registry, factory: ArmMaker) -> Plan:
         config,
         about,
     )
+
+
+class Declared(NamedTuple):
+    """A key in full, such as `scenario.n` for `n`, and what its function says of it."""
+
+    key: str
+    annotation: object = None
+    default: object = None
+
+
+def declare_keys(request: Request, registry: Registry, factory: ArmMaker) -> dict[str, Declared]:
+    """Those of the request's keys that its first cell takes, whether or not that is excluded."""
+    options = request.options.model_copy(update={"exclude": []})
+    planner = _Planner(replace(request, options=options), registry, factory)
+    planner._cell({key: values[0] for key, values in request.sweeps.items()})
+    taken = filter(planner._accepts, [*request.values, *request.sweeps])
+    full = {key: planner.aliases.get(key, key) for key in taken}
+    return {key: Declared(own, *planner.binder.declared.get(own, ())) for key, own in full.items()}
 
 
 class _Planner:

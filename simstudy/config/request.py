@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from simstudy.config.options import Options, Published, read_options
-from simstudy.config.overrides import Sweep, parse_value
+from simstudy.config.overrides import Span, Sweep, parse_value
 from simstudy.config.registry import Registry
 from simstudy.config.tree import is_within, leaves, merge, names_its_base, with_values
 from simstudy.errors import StudyError, unknown
@@ -39,6 +39,7 @@ def make_request(
 ) -> Request:
     """Compose the study, then let each override replace the study's value or sweep for its key."""
     overrides = dict(overrides)
+    _refuse_spans(overrides)
     study = overrides.pop("study", None)
     if isinstance(study, Sweep):
         raise StudyError("one run takes one study; `simstudy reproduce` runs several")
@@ -63,6 +64,14 @@ def make_request(
             raise StudyError(f"'{key}' cannot be swept")
     values = {key: value for key, value in overrides.items() if key not in sweeps}
     return Request(study, options, tree, methods, values, sweeps, given, given_options, bare_names)
+
+
+def _refuse_spans(values: Mapping[str, object]) -> None:
+    for key in (key for key, value in values.items() if isinstance(value, Span)):
+        raise StudyError(
+            f"'{key}' is an interval, which has no list of values; use range() or commas, "
+            "or search it with `simstudy worst` or `simstudy solve`"
+        )
 
 
 def _options(tree: dict[str, Any], overrides: dict[str, Any], registry: Registry) -> Options:
@@ -98,6 +107,7 @@ def _study_sweeps(node: Any, registry: Registry) -> dict[str, list[Any]]:
     for key, values in leaves(node):
         if isinstance(values, str):
             values = parse_value(key, values, registry.catalogue)
+            _refuse_spans({key: values})
         if isinstance(values, Sweep):
             values = values.values
         sweeps[key] = values if isinstance(values, list) else [values]

@@ -40,8 +40,13 @@ class Dispatcher:
         jobs = [Job.of(arms, self.share, self.flaw_of(arms[0])) for arms in groups]
         return pack_jobs(jobs, self.plan.sources, with_files=self.pool.remote)
 
-    def check(self, groups: Sequence[Sequence[Arm]] | None = None) -> None:
-        """Draw once from every design, and refuse the study if one cannot be drawn or used."""
+    def check(
+        self, groups: Sequence[Sequence[Arm]] | None = None, *, may_fail: bool = False
+    ) -> None:
+        """Draw once from every design, and refuse the study if one cannot be drawn or used.
+
+        With `may_fail`, a scenario that only raises errors is left to fail in the run.
+        """
         jobs = list(map(tuple, self.plan.arms_by_design().values() if groups is None else groups))
         firsts: dict[str, list[Arm]] = {}
         for first, *_ in jobs:
@@ -57,7 +62,7 @@ class Dispatcher:
             ]
             for own, future in zip(turn, futures, strict=True):
                 for (arm, *_), finding in zip(own, future.result(), strict=True):
-                    if finding.refusal is not None:
+                    if finding.refusal is not None and not (may_fail and finding.always_fails):
                         raise StudyError(self.locate(arm, finding.refusal))
                     if finding.flaw == "unsteady":
                         self.flaws[arm.design.scenario.name] = finding.flaw

@@ -32,6 +32,7 @@ REPEATS, REPEAT_SECONDS = 40, 0.005
 class Finding(NamedTuple):
     refusal: str | None = None
     flaw: Flaw | None = None
+    always_fails: bool = False
 
 
 def inspect_job(replicator: Replicator, place: int, lost: Lost, closely: bool) -> Finding:
@@ -66,7 +67,7 @@ def inspect_job(replicator: Replicator, place: int, lost: Lost, closely: bool) -
         if closely and not reason and isinstance(replicator, BatchReplicator):
             reason = find_leak(replicator)
         return Finding(reason, flaw)
-    return Finding(f"{scenario} fails: {_shorten(problems[0])}")
+    return Finding(f"{scenario} fails: {_shorten(problems[0])}", always_fails=True)
 
 
 def _find_flaw(replicator: Replicator, replication: int, draw: Draw) -> Flaw | None:

@@ -1,6 +1,7 @@
 """The manifest of a planned run."""
 
 import datetime
+import functools
 import importlib.metadata
 import platform
 import subprocess
@@ -13,12 +14,13 @@ from simstudy.engine.resume import Resumption
 from simstudy.store.manifest import Manifest, StoredRow, Vouching
 
 PACKAGES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "pandas", "pyarrow", "joblib")
+_version_of = functools.cache(importlib.metadata.version)
 
 
 def new_manifest(
     plan: Plan, options: Options, resumed: Resumption, command: str | None
 ) -> Manifest:
-    versions = {name: importlib.metadata.version(name) for name in PACKAGES}
+    versions = {name: _version_of(name) for name in PACKAGES}
     rows = [
         StoredRow(
             cell=row.cell,

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from simstudy.config.options import Options
@@ -41,11 +41,20 @@ SLOW_RUN, SMALL_REPLICATION = 5.0, 0.001
 
 
 class Session:
-    """A checked plan, and the workers that are waiting for it."""
+    """A checked plan, and the workers that are waiting for it.
 
-    def __init__(self, plan: Plan, options: Options, dispatcher: Dispatcher) -> None:
+    With `outer_progress` it is one stage of a longer job, which has the bar and keeps the workers.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        options: Options,
+        dispatcher: Dispatcher,
+        outer_progress: Callable[[int, int], None] | None = None,
+    ) -> None:
         self.plan, self.options, self.dispatcher = plan, options, dispatcher
-        self._computed = 0
+        self._computed, self._outer_progress = 0, outer_progress
 
     @contextlib.contextmanager
     def compute(self, output: Path | None, command: str | None) -> Iterator[tuple[Files, Manifest]]:
@@ -58,7 +67,8 @@ class Session:
                 )
             save_run(files, manifest)
             schedule = self._carry_out(arms, store)
-            self.dispatcher.pool.close()
+            if not self._outer_progress:
+                self.dispatcher.pool.close()
             reached = {progress.arm.key: progress for progress in schedule.arms}
             for row in manifest.rows:
                 row.replications, row.skipped = reached[row.arm].goal, reached[row.arm].skipped
@@ -109,7 +119,7 @@ class Session:
             for label, lineage in found.lineages.items()
             if any(each.parameters not in shown and store.count(each.key) for each in lineage.arms)
         ]
-        if aside:
+        if aside and not self._outer_progress:
             note(f"Stored results of {', '.join(aside)} outside this run are kept, but not shown.")
         return manifest, arms
 
@@ -156,14 +166,15 @@ class Session:
         for arm in arms:
             by_design.setdefault(arm.design, []).append(arm)
         schedule = Schedule({own[0].design: own for own in by_design.values()}, store, self.options)
-        if before := schedule.done:
+        if (before := schedule.done) and not self._outer_progress:
             note(f"Resuming: {schedule.done / schedule.total:.0%} is already done.")
         unchecked = {
             label: len(own) * self.options.replications
             for label, own in _by_label(arms).items()
             if not any(store.count(arm.key) for arm in own)
         }
-        with progress_bar() as show_progress:
+        outer = self._outer_progress
+        with contextlib.nullcontext(outer) if outer else progress_bar() as show_progress:
 
             def after_storing(chunks: list[Chunk]) -> None:
                 show_progress(schedule.done, schedule.total)

@@ -12,6 +12,7 @@ from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError, require_known
 from simstudy.figures import curves, estimates, examples, factorial, histograms, lengths, maps, zips
 from simstudy.figures.options import Layout, read_layout, validate
+from simstudy.figures.profiles import profile
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +23,7 @@ _FUNCTIONS: tuple[Callable[..., "Figure"], ...] = (
     *(lengths.length, lengths.length_over_naive, lengths.relative_length),
     *(curves.curve, curves.pivots, curves.pivot_difference),
     *(histograms.distribution, histograms.estimate_histogram, histograms.pivot_histogram),
+    profile,
 )
 PLOTS = {function.__name__: function for function in _FUNCTIONS}
 

@@ -8,6 +8,7 @@ import pandas as pd
 import yaml
 
 from simstudy.analysis.audit import describe
+from simstudy.analysis.searches import describe_search
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.saving import FORMATS
@@ -90,6 +91,7 @@ def _overview(view: View) -> dict[str, object]:
         "levels": ", ".join(f"{alpha:g}" for alpha in summary["alpha"].unique()),
         "failed": view.results.failures["count"].sum(),
         "findings": view.results.check(),
+        "search": describe_search(view.results),
     }
 
 
@@ -100,6 +102,8 @@ def _tables(view: View) -> dict[str, list[Column]]:
         tables["estimates"] = summary_columns(
             view, Shape(measures=name_measures(results, ESTIMATION))
         )
+    if results.manifest.search:
+        return tables
     if 1 < len(results.methods) <= MOST_ACROSS and len(view.rows) > len(results.methods):
         tables["by_method"] = summary_columns(view, Shape(columns=["method"], is_even=True))
     if len(results.methods) > 1 and is_quick_to_pair(results):

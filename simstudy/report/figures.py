@@ -96,6 +96,10 @@ def is_quick_to_pair(results: Analysis) -> bool:
 
 def default_figures(results: Analysis) -> Iterator[Mapping[str, object]]:
     """What is stored decides, never a method's name."""
+    if results.manifest.search:
+        # Its rows lie at different points, so the plots of a sweep would mislead.
+        yield {"plot": "profile"}
+        return
     view, summary = View.of(results, {}), results.summary
     present = {name for name, column in view.rows.items() if column.notna().any()}
     firsts = first_rows(view).values()

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from simstudy.analysis.rounding import plain, with_error
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError, require_known
+from simstudy.figures.keys import SWEPT
 from simstudy.figures.options import Names, validate
 from simstudy.figures.view import View, number_groups
 from simstudy.figures.words import Label, format_signed, mark_label
@@ -131,6 +132,7 @@ def headline_measures(results: Analysis) -> list[str]:
     present = [name for name, column in summary.items() if column.notna().any()]
     guarantees = summary["guarantee"].dropna().unique() if "guarantee" in present else []
     own = [str(entry.get("measure")) for entry in figures if entry.get("plot") == "measure"]
+    own += [search.question.measure or ""] if (search := results.manifest.search) else []
     # One-sided bounds are all infinitely long, so the study's own measure takes their place.
     has_lengths = (summary["infinite_share"] < 1).any() or not set(own) & set(present)
     names = ["coverage", *(text.partition(" ")[2] for text in guarantees)]
@@ -208,7 +210,10 @@ class _Table:
         keys = view.rows.loc[rows.index, list(view.keys.columns.values())]
         # The level is a setting of the cell, so it comes before the parameter and the method.
         ordered = sorted(keys, key=lambda key: (key == "method", key == "parameter"))
-        down = [key for key in ordered if key == "method" or keys[key].nunique(dropna=False) > 1]
+        # What a search has found is shown even if every row agrees.
+        found_keys = [key for key in keys if key.startswith(SWEPT) and view.results.manifest.search]
+        always = ["method", *found_keys]
+        down = [key for key in ordered if key in always or keys[key].nunique(dropna=False) > 1]
         across = [key if key == MEASURE else view.keys.column(key) for key in self.shape.columns]
         across = list(dict.fromkeys(across if MEASURE in across else [MEASURE, *across]))
         down = [key for key in down if key not in across]

@@ -1,7 +1,8 @@
 """manifest.json: what a results folder holds and what made it. It is data, and never run."""
 
 import json
-from typing import Annotated, Any
+import math
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -12,6 +13,8 @@ from simstudy.store.parts import holds_parts
 
 FORMAT = 2
 NAME = "manifest.json"
+# A search keeps its stages in this folder, each a results folder of its own.
+STAGES = "search-stages"
 REMEDY = "the command that made the results writes it anew, and keeps them"
 # What the fingerprints of format 1 are known as. They cannot be compared with later ones.
 FORMAT_1_CODE = "format 1"
@@ -77,6 +80,57 @@ class Vouching(_Record):
     changes: list[str]
 
 
+class Trial(_Record):
+    """What one stage of a search measured at one point. `error` is its commonest failure.
+
+    A point that could not be planned has no replications.
+    """
+
+    stage: str
+    values: dict[str, bool | int | float | str]
+    measure: str = ""
+    value: float = math.nan
+    se: float = math.nan
+    reference: float = math.nan
+    replications: int = 0
+    failed: int = 0
+    empty: int = 0
+    error: str = ""
+
+
+class Finding(_Record):
+    """One method's search in one cell. `cell` has the values of the keys that are not searched."""
+
+    cell: dict[str, bool | int | float | str]
+    point: dict[str, bool | int | float | str]
+    outcome: str
+    limits: tuple[float, float] = (math.nan, math.nan)
+    remarks: list[str] = []
+    command: str
+    trials: list[Trial]
+
+
+class Question(_Record):
+    """What a search was asked. `over` says in words where each key may move."""
+
+    kind: Literal["worst", "solve"]
+    over: dict[str, str] = {}
+    budget: int
+    measure: str | None = None
+    direction: Literal["min", "max", "abs"] | None = None
+    target: float | None = None
+    parameter: str | None = None
+    replications: int | None = None
+
+
+class Search(_Record):
+    """There is a finding for each row of the manifest."""
+
+    question: Question
+    log_keys: list[str]
+    findings: list[Finding]
+
+
 class Manifest(_Record):
     simstudy_format: int = FORMAT
     study: str | None
@@ -94,6 +148,7 @@ class Manifest(_Record):
     rows: list[StoredRow]
     lineages: dict[str, Lineage]
     vouched: list[Vouching] = []
+    search: Search | None = None
 
     def save(self, files: Files) -> None:
         files.write(NAME, self.model_dump_json(indent=1).encode(), durable=True)
@@ -103,6 +158,10 @@ def read_manifest(files: Files, where: object) -> Manifest:
     try:
         content = json.loads(files.read(NAME))
     except (FileNotFoundError, NotADirectoryError):
+        if files.names(STAGES):
+            raise StudyError(
+                f"{where} holds an unfinished search; its command resumes it"
+            ) from None
         if holds_parts(files):
             raise StudyError(f"{where} has lost its {NAME}; {REMEDY}") from None
         raise StudyError(f"{where} is not a simstudy results folder: it has no {NAME}") from None

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from simstudy.errors import StudyError
 from simstudy.store.files import UNFINISHED, Files, Folder
-from simstudy.store.manifest import NAME, Manifest, read_manifest
+from simstudy.store.manifest import NAME, STAGES, Manifest, read_manifest
 from simstudy.store.parts import encode, holds_parts
 
 DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -46,7 +46,7 @@ def earlier_run(path: Path) -> Manifest | None:
     """The manifest in `path`, None if it is new or has lost it, and an error if it is not ours."""
     if path.exists() and not path.is_dir():
         raise StudyError(f"output={path} is a file, not a folder")
-    if not path.exists() or {entry.name for entry in path.iterdir()} <= IGNORED:
+    if not path.exists() or {entry.name for entry in path.iterdir()} <= {*IGNORED, STAGES}:
         return None
     folder = Folder(path)
     if holds_parts(folder) and not _is_json(path / NAME):
