@@ -7,6 +7,7 @@ import pandas as pd
 
 from simstudy.analysis.rounding import with_error
 from simstudy.analysis.study import Analysis
+from simstudy.analysis.summary import free_names
 from simstudy.errors import StudyError
 from simstudy.store.manifest import Finding, Question, Search
 
@@ -34,7 +35,7 @@ def list_trials(results: Analysis) -> pd.DataFrame:
         keys = pd.DataFrame([finding.cell | trial.values for trial in finding.trials])
         own = pd.DataFrame(map(dict, finding.trials)).drop(columns="values")
         own.insert(0, "method", row.method)
-        tables.append(keys.join(own, rsuffix="_measured"))
+        tables.append(keys.join(own.rename(columns=free_names(own.columns, keys.columns))))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -11,7 +11,7 @@ from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.canvas import Canvas, Panels, open_canvas, wrap_text
 from simstudy.figures.estimates import interval, nominal
-from simstudy.figures.marks import RING, draw_dots, place_along
+from simstudy.figures.marks import RING, Turn, draw_dots, mark_failures, place_along
 from simstudy.figures.scales import Scale, inches_of
 from simstudy.figures.style import SPACING
 from simstudy.figures.view import MOST_PANELS, View
@@ -100,17 +100,18 @@ def _list_profiles(finding: Finding, rows: pd.DataFrame, direction: str | None) 
     badness = rows[name].abs() if direction == "abs" else -rows[name] if is_low else rows[name]
     row = rows.loc[badness.idxmax()]
     final = {"value": row[name], "se": row.get(f"{name}_se", math.nan), "is_found": True}
+    final["failed"] = row["failed"]
     lines = []
     for key, found in finding.point.items():
         lines += [
             {"key": key, "at": trial.values[key], "value": trial.value, "se": trial.se}
-            | {"is_found": False, "reference": trial.reference}
+            | {"is_found": False, "reference": trial.reference, "failed": trial.failed}
             for trial in own
             if trial.values[key] != found
         ]
         lines.append({"key": key, "at": found, **final, "reference": at_point.reference})
     return pd.DataFrame(lines, dtype=object).astype(
-        {"value": float, "se": float, "reference": float, "is_found": bool}
+        {"value": float, "se": float, "reference": float, "is_found": bool, "failed": int}
     )
 
 
@@ -122,6 +123,7 @@ def _pool_trials(finding: Finding) -> pd.DataFrame:
     )
     weights = usable / usable.groupby(trials["at"]).transform("sum")
     terms = pd.DataFrame({"value": weights * trials["value"], "se": (weights * trials["se"]) ** 2})
+    terms["failed"] = trials["failed"]
     pooled = terms.groupby(trials["at"]).sum(min_count=1).reset_index()
     low, high = finding.limits if finding.outcome == "reached" else (math.nan, math.nan)
     return pooled.assign(
@@ -148,7 +150,8 @@ def _draw_panel(
         at = at if is_range else at + 0.5 * (turn - (len(series) - 1) / 2) / len(series)
         line = look.line(linestyle=look.dashes if is_range and is_worst else "")
         small = {"markersize": line["markersize"] * (1 if is_worst else 0.7)}
-        draw_dots(canvas, ax, at, part, scale, line | small, bar=0.7)
+        draw_dots(canvas, ax, at, part.drop(columns="failed"), scale, line | small, bar=0.7)
+        mark_failures(canvas, ax, at, part, look, Turn(turn, len(series)))
         guide = canvas.guide("Nominal" if is_worst else "Target")
         if part["reference"].nunique() == 1:
             ax.axhline(part["reference"].max(), **guide)

@@ -226,6 +226,8 @@ class View:
         return " ".join(sentences)
 
     def _shares_random_numbers(self, stored: list[StoredRow]) -> bool:
+        if self.results.manifest.search:
+            return False
         if self.results.manifest.config.get("independent_cells"):
             return False
         cells = {row.cell: row.seed for row in stored}

@@ -79,9 +79,10 @@ class _Curve:
         # A point's own variance depends on its own luck, so as a weight it would bias the fit.
         near = np.argsort(np.abs(excess), kind="stable")[: max(len(excess) // 2, 2)]
         floor = (1e-9 * (np.abs(excess[np.isfinite(excess)]).max(initial=0) or 1)) ** 2
-        self.variance = max(np.average(evidence.variance[near], weights=usable[near]), floor)
-        errors = np.sqrt(np.maximum(evidence.variance, self.variance) / usable)
+        variance = max(np.average(evidence.variance[near], weights=usable[near]), floor)
+        errors = np.sqrt(np.maximum(evidence.variance, variance) / usable)
         self.sides = np.sign(excess) * (np.abs(excess) > PROOF * errors)
+        self.noise = np.where(self.sides, errors**2, variance / usable)
         proved = np.flatnonzero(self.sides)
         turns = np.flatnonzero(np.diff(self.sides[proved]))
         self.brackets = list(zip(proved[turns], proved[turns + 1], strict=True))
@@ -93,8 +94,8 @@ class _Curve:
         elif len(self.doubts):
             self.first, self.last = np.clip(self.doubts[[0, -1]] + [-1, 1], 0, self.last)
         # A bracket around one tooth of a saw would hide the others.
-        close = np.flatnonzero(np.abs(excess) < PROOF * np.sqrt(self.variance / usable.min()))
-        if len(close) > 2 and _has_teeth(excess[close], self.variance / usable[close]):
+        close = np.flatnonzero(np.abs(excess) < PROOF * np.sqrt(variance / usable.min()))
+        if len(close) > 2 and _has_teeth(excess[close], self.noise[close]):
             self.first, self.last = min(self.first, close[0]), max(self.last, close[-1])
 
     def choose_places(self, count: int, number: int) -> FloatArray:
@@ -154,7 +155,7 @@ class _Fit:
         # With no point inside the bracket, the crossing may be anywhere in it.
         if last - first > 1 and len(taken) > 2:
             excess = curve.evidence.excess[taken]
-            noise = curve.variance / curve.evidence.usable[taken]
+            noise = curve.noise[taken]
             is_rough = self._fit(curve.places[taken], excess, noise)
             self.is_saw = is_rough and _has_teeth(excess, noise)
         self.turns = np.flatnonzero(np.diff(self.mean > 0))

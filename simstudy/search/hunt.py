@@ -15,8 +15,10 @@ from simstudy.search.space import Axis, Choices, Point, places_of, point_at
 SCAN, ROUNDS, PLAY_OFF = 0.27, 0.46, 0.12
 MOST_SCANNED, MOST_IN_A_ROUND = 1024, 96
 # The standard deviation of a proposal in each round, as a share of each range.
-STEPS = np.geomspace(0.3, 0.04, 8)
-LEADERS, CANDIDATES_PER_POINT, FINALISTS = 6, 8, (8, 3)
+STEPS = np.geomspace(0.18, 0.04, 8)
+# How many points each round and each play-off goes on from.
+LEADERS, FINALISTS = (12, 8, 6, 4, 3, 3, 2, 2), (8, 3)
+CANDIDATES = 8
 # The worst case is often at an end of a range, so each end gets this share of the scan.
 AT_EACH_END = 0.06
 PROFILE_POINTS = 9
@@ -36,8 +38,8 @@ def hunt(axes: Sequence[Axis], budget: int, rng: np.random.Generator) -> Strateg
         return None
     share = ROUNDS * budget / len(STEPS)
     count, each = divide_budget(share, min(0.45 * math.sqrt(share), MOST_IN_A_ROUND))
-    for number, step in enumerate(STEPS, 1):
-        points = _Surrogate(axes, seen, rng).propose(count, step)
+    for number, (step, leaders) in enumerate(zip(STEPS, LEADERS, strict=True), 1):
+        points = _Surrogate(axes, seen, rng).propose(count, step, min(leaders, count // 2))
         yield from measure(f"round {number}", points, each)
     finalists = _Surrogate(axes, seen, rng).ranked_points()
     start = len(seen)
@@ -89,57 +91,57 @@ class _Surrogate:
         self.axes, self.rng = axes, rng
         evidence = Evidence.pool(seen)
         if not evidence.points:
-            # Further readings have disqualified every point, so the scan's own stand.
-            evidence = Evidence.pool(_first_readings(seen))
+            # Further readings have disqualified every point, so those that counted alone stand.
+            evidence = Evidence.pool(each for each in seen if Evidence.pool([each]).points)
         self.points = evidence.points
         self.places = np.array([places_of(axes, point) for point in self.points])
         scores = _standardise(_discount(evidence))
         # Where nothing could be measured there is nothing to gain.
         holes = sorted({point for point, _ in seen} - set(self.points))
         self.trees = ExtraTreesRegressor(
-            24, min_samples_leaf=3, random_state=int(rng.integers(2**31))
+            16, min_samples_leaf=3, random_state=int(rng.integers(2**31))
         ).fit(
             [*self.places, *(places_of(axes, point) for point in holes)],
             np.append(scores, np.full(len(holes), np.quantile(scores, 0.25))),
             np.append(evidence.usable, np.full(len(holes), evidence.usable.min())),
         )
-        self.order: IntArray = np.argsort(-scores - self.trees.predict(self.places), kind="stable")
+        smoothed = scores + 0.6 * self.trees.predict(self.places)
+        self.order: IntArray = np.argsort(-smoothed, kind="stable")
 
     def ranked_points(self) -> list[Point]:
         return [self.points[at] for at in self.order]
 
-    def propose(self, count: int, step: float) -> list[Point]:
-        """Some leaders again, the best-looking points near them, and others near them at random."""
-        leaders = self._choose_leaders(step)
-        again = [self.points[at] for at in leaders[: count // 8]]
+    def propose(self, count: int, step: float, leaders: int) -> list[Point]:
+        """Some leaders again, and near each leader the best-looking of several random points."""
+        chosen = self._choose_leaders(leaders, 1.5 * step)
+        again = [self.points[at] for at in chosen[: count // 8]]
         wanted = count - len(again)
-        candidates = self._perturb(self.places[leaders], CANDIDATES_PER_POINT * wanted, step)
-        unscreened, others = np.split(candidates, [wanted // 3])
-        screened = others[np.argsort(-self.trees.predict(others), kind="stable")]
-        return again + [point_at(self.axes, own) for own in [*unscreened, *screened][:wanted]]
+        shares = np.cumsum(1 / np.sqrt(np.arange(1, len(chosen) + 1)))
+        owners = np.searchsorted(shares / shares[-1], (np.arange(wanted) + 0.5) / wanted)
+        centres = np.repeat(self.places[chosen][owners], CANDIDATES, axis=0)
+        candidates = self._perturb(centres, step)
+        looks = self.trees.predict(candidates).reshape(wanted, CANDIDATES)
+        # The trees favour what has been tried, so some points are taken unseen.
+        best = np.where(np.arange(wanted) % 3, looks.argmax(axis=1), 0)
+        taken = candidates[CANDIDATES * np.arange(wanted) + best]
+        return again + [point_at(self.axes, own) for own in taken]
 
-    def _choose_leaders(self, step: float) -> list[int]:
-        """The best points that are a step apart, so that early rounds follow several basins."""
-        leaders: list[int] = []
-        for at in self.order[: 8 * LEADERS]:
-            if (np.abs(self.places[leaders] - self.places[at]).max(axis=1) > step).all():
-                leaders.append(at)
-        return leaders[:LEADERS]
+    def _choose_leaders(self, count: int, distance: float) -> list[int]:
+        """The best points that are well apart, so that early rounds follow several basins."""
+        leaders, rest = [], self.order
+        while len(rest) and len(leaders) < count:
+            leaders.append(rest[0])
+            rest = rest[np.abs(self.places[rest] - self.places[rest[0]]).max(axis=1) > distance]
+        return leaders
 
-    def _perturb(self, centres: FloatArray, count: int, step: float) -> FloatArray:
-        rng, shape = self.rng, (count, len(self.axes))
-        weights = 1 / np.arange(1, len(centres) + 1)
-        places = centres[rng.choice(len(centres), count, p=weights / weights.sum())]
+    def _perturb(self, places: FloatArray, step: float) -> FloatArray:
+        rng, shape = self.rng, places.shape
         is_choice = np.array([isinstance(axis, Choices) for axis in self.axes])
         # Moving only some keys keeps a point in a narrow valley.
-        places += step * rng.normal(size=shape) * (rng.random(shape) < 0.6) * ~is_choice
+        places = places + step * rng.normal(size=shape) * (rng.random(shape) < 0.6) * ~is_choice
         jumps = rng.random(shape) < np.where(is_choice, 0.25, 0.5 / len(self.axes))
         anywhere = np.where(is_choice, rng.random(shape), rng.uniform(-0.5, 1.5, shape))
         return np.clip(np.where(jumps, anywhere, places), 0, 1)
-
-
-def _first_readings(seen: list[tuple[Point, Reading]]) -> list[tuple[Point, Reading]]:
-    return [each for each in seen if Evidence.pool([each]).points]
 
 
 def _standardise(scores: FloatArray) -> FloatArray:
