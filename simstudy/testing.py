@@ -49,9 +49,11 @@ def assert_coverage(
     """
     false_alarm = as_level(false_alarm, "false_alarm")
     if over is None:
-        results = run(scenario, [method], **{"replications": REPLICATIONS} | settings)
+        settings.setdefault("replications", REPLICATIONS)
+        results = run(scenario, [method], **settings)
     else:
-        results = worst(scenario, [method], over=over, **{"budget": BUDGET} | settings)
+        settings.setdefault("budget", BUDGET)
+        results = worst(scenario, [method], over=over, **settings)
         _assert_none_failed_in_search(results)
     _assert_consistent("guarantee", results, false_alarm)
 
@@ -68,8 +70,8 @@ def assert_uniform(
     >>> assert_uniform("lasso_null", "polyhedral")  # doctest: +SKIP
     """
     false_alarm = as_level(false_alarm, "false_alarm")
-    results = run(scenario, [method], **{"replications": REPLICATIONS} | settings)
-    _assert_consistent("pivots", results, false_alarm)
+    settings.setdefault("replications", REPLICATIONS)
+    _assert_consistent("pivots", run(scenario, [method], **settings), false_alarm)
 
 
 def _assert_none_failed_in_search(results: "Results") -> None:

@@ -82,7 +82,7 @@ def parse_value(key: str, text: str, catalogue: Catalogue) -> Any:
         if not matches:
             raise StudyError(f"{key}={text} matches no file in conf/{group}")
         return Sweep(matches)
-    if isinstance(value, IntervalSweep):
+    if isinstance(value, IntervalSweep) and value.start is not None and value.end is not None:
         return Span(value.start, value.end, is_whole=isinstance(value.start, int))
     return value
 

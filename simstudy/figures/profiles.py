@@ -13,7 +13,7 @@ from simstudy.figures.canvas import Canvas, Panels, open_canvas, wrap_text
 from simstudy.figures.estimates import interval, nominal
 from simstudy.figures.marks import RING, Turn, draw_dots, mark_failures, place_along
 from simstudy.figures.scales import Scale, inches_of
-from simstudy.figures.style import SPACING
+from simstudy.figures.style import SPACING, Keywords
 from simstudy.figures.view import MOST_PANELS, View
 from simstudy.store.manifest import Finding, Search
 
@@ -71,8 +71,10 @@ def profile(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
 
 def _gather(view: View, search: Search) -> pd.DataFrame:
     results, tables = view.results, []
-    for origin, rows in view.rows.groupby([results.origins[row] for row in view.rows.index]):
-        finding, stored = search.findings[origin], results.manifest.rows[origin]  # type: ignore[index]
+    origins = np.take(results.origins, view.rows.index)
+    for origin in np.unique(origins).tolist():
+        rows = view.rows[origins == origin]
+        finding, stored = search.findings[origin], results.manifest.rows[origin]
         name = measure_of(finding)
         if search.question.parameter:
             rows = rows[[results.parameters[at] == search.question.parameter for at in rows.index]]
@@ -158,7 +160,7 @@ def _draw_panel(
         elif part["reference"].nunique():
             ax.plot(at, part["reference"], **guide)
         if is_worst:
-            ring = canvas.guide("Worst point found", **RING) | {"color": look.colour}
+            ring: Keywords = canvas.guide("Worst point found", **RING) | {"color": look.colour}
             ax.plot(at[part["is_found"]], part["value"][part["is_found"]], **ring)
         elif part["solution_low"].notna().any():
             ends = part[["solution_low", "solution_high"]].iloc[0]

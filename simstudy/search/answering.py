@@ -69,7 +69,7 @@ def _choose_strategy(inquiry: Inquiry, cell: Cell) -> Strategy[object]:
     if question.kind == "solve":
         return find_crossing(cast(Range, inquiry.axes[0]), budget)
     seed = (asked.study_tree | asked.values | cell).get("seed", 0)
-    return hunt(inquiry.axes, budget, stream(seed, "search"))
+    return hunt(inquiry.axes, budget, stream(cast(int, seed), "search"))
 
 
 @contextlib.contextmanager

@@ -48,7 +48,7 @@ def find_crossing(axis: Range, budget: int) -> Strategy[Solution | None]:
     seen: list[tuple[Point, Reading]] = []
 
     def measure(name: str, places: FloatArray, replications: int) -> Strategy[None]:
-        points = [(axis.coordinate_at(place),) for place in places]
+        points: list[Point] = [(axis.coordinate_at(place),) for place in places]
         seen.extend(zip(points, (yield Stage(name, points, replications)), strict=True))
 
     count, each = divide_budget(SCAN * budget, SCANNED)

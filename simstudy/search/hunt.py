@@ -128,7 +128,8 @@ class _Surrogate:
 
     def _choose_leaders(self, count: int, distance: float) -> list[int]:
         """The best points that are well apart, so that early rounds follow several basins."""
-        leaders, rest = [], self.order
+        leaders: list[int] = []
+        rest = self.order
         while len(rest) and len(leaders) < count:
             leaders.append(rest[0])
             rest = rest[np.abs(self.places[rest] - self.places[rest[0]]).max(axis=1) > distance]

@@ -13,7 +13,7 @@ from simstudy.figures.requests import PLOTS, read_request
 from simstudy.report.figures import draw_figures
 
 SHARED = "Cells share random numbers"
-OF_ESTIMATES = sorted({*PLOTS} - {"curve", "example", "measure"})
+OF_ESTIMATES = sorted({*PLOTS} - {"curve", "example", "measure", "profile"})
 
 
 def written(figure):
