@@ -75,7 +75,7 @@ class ScikitRegressor(_Adapter, Learner):
         return ScikitModel(fit_clone(self.estimator, X, y, seed))
 
     def as_exact(self, rows: int) -> Learner:
-        kind, settings = type(self.estimator), self.estimator.get_params()
+        kind, settings = type(self.estimator), vars(self.estimator)
         if kind not in (linear_model.LinearRegression, linear_model.Ridge, linear_model.Lasso):
             return self
         alpha, intercept = settings.get("alpha", 0.0), bool(settings["fit_intercept"])

@@ -91,6 +91,10 @@ class _Source:
             return False
         return _is_doubles(first) or all(has_only_numbers(_as_frame(part)) for part in self.parts)
 
+    @functools.cached_property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.encoding.matrix).all())
+
     def find_part(self, row: int) -> int:
         return int(self.starts.searchsorted(row, "right")) - 1
 
@@ -117,7 +121,7 @@ class Table:
     @functools.cached_property
     def matrix(self) -> FloatArray:
         """Always the same array, so that what is computed from it can be shared."""
-        matrix = self.source.encoding.matrix[self.rows]
+        matrix = self.source.encoding.matrix.take(self.rows, 0)
         matrix.flags.writeable = False
         return matrix
 
@@ -198,6 +202,8 @@ def as_numbers(X: Features, *, missing: bool = False) -> FloatArray:
     if not isinstance(X, Table):
         return X
     source, matrix = X.source, X.matrix
+    if source.is_finite:
+        return matrix
     unusable = np.isinf(matrix) if missing else ~np.isfinite(matrix)
     if unusable.any():
         row, column = np.argwhere(unusable)[0]
