@@ -148,6 +148,12 @@ def _where_null(truth: Any, null: ArrayLike | None) -> BoolArray:
                 "answer must say which value is null, as in PValues(p, null=0.0)"
             )
         return values
+    if values.size and values.dtype == bool and np.asarray(null).dtype != bool:
+        # Read as numbers, False would be the null value, and size and power would change places.
+        raise ValueError(
+            "the truth is True or False, so leave out `null` if True means that the hypothesis "
+            "holds, or give null=False if True means that there is an effect"
+        )
     gap = values - np.asarray(null, np.float64)
     refuse_nan(gap, "the truth or its null value")
     return np.abs(gap) <= ROUNDING * np.maximum(np.abs(null), 1)

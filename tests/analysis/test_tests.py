@@ -123,3 +123,10 @@ def test_assertions_and_precision_go_by_the_size():
         assert_coverage(shifted, z_test, scale=1.3, **study)
     results = simstudy.run(shifted, z_test, precision=0.006, replications=9000, workers=1)
     assert 1000 < results.summary["replications"].item() < 2500
+
+
+@pytest.mark.parametrize("p", [0.01, [0.01, 0.02]])
+def test_a_boolean_truth_is_not_compared_with_a_number(p):
+    (message,) = results_of(m=[(PValues(p, null=0.0), True)] * 3).failures["message"]
+    assert "leave out `null`" in message
+    assert row_of([(PValues(p, null=False), True)] * 3)["power"] == 1
