@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from simstudy.answers.base import Answer
 from simstudy.answers.batches import Index, as_rows, require_batch, restrict
-from simstudy.answers.names import PLAIN, are_names, arrange, find_labels
+from simstudy.answers.names import PLAIN, are_names, arrange, find_labels, unframe
 from simstudy.answers.outcomes import Outcomes
 from simstudy.answers.tallies import Ragged, Tallies, check_pivots, refuse_nan
 from simstudy.contracts.draw import Target, targets_of, value_of
@@ -46,12 +46,15 @@ class _Parameters(Answer):
         if self.extras and (taken := {"fcr", "simultaneous_coverage"} & self.extras.keys()):
             raise ValueError(f"'{min(taken)}' is already a measure of this answer")
         value, labels = value_of(self.target, truth), None
+        is_dict = pivot is not None and any(isinstance(values, Mapping) for values in given)
         if self.names is not None or not PLAIN.issuperset(map(type, given)):
+            given = tuple(unframe(values, bool(lead)) for values in given)
             labels = find_labels(self.names, *given)
         if labels is None or (lead and not are_names(labels)):
             if pivot is not None and lead:
                 value = _spread(value, np.broadcast_shapes(*map(np.shape, given[:2])))
             return *given, value, None if pivot is None else pivot(value), None
+        value = unframe(value, bool(lead))
         *arranged, value = (
             arrange(values, labels, WORDS[name], lead)
             for name, values in zip((*self.GIVEN, "truth"), (*given, value), strict=True)
@@ -59,9 +62,9 @@ class _Parameters(Answer):
         pivots = None
         if pivot is not None:
             value = asked = _spread(value, (*lead, len(labels)), is_batch=bool(lead))
-            if any(isinstance(values, Mapping) for values in given):
+            if is_dict:
                 asked = dict(zip(labels, value.T, strict=True))
-            pivots = arrange(pivot(asked), labels, WORDS["pivot"], lead)
+            pivots = arrange(unframe(pivot(asked), bool(lead)), labels, WORDS["pivot"], lead)
         # A target that depends on the data is another quantity each time, whatever its name.
         is_chosen = isinstance(self.target, Target) and bool(self.target.arguments)
         return *arranged, value, pivots, labels if are_names(labels) and not is_chosen else None

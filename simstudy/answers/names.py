@@ -19,6 +19,30 @@ def labels_of(values: Any) -> list[Hashable] | None:
     return list(values._fields) if hasattr(values, "_fields") else None
 
 
+def unframe(values: Any, is_batch: bool) -> Any:
+    """A DataFrame with text labels as named values, which are never matched by position.
+
+    In a batch each column is a parameter. Otherwise each entry is, and a matrix has `row:column`.
+    """
+    if not hasattr(values, "columns") or not values.size:
+        return values
+    rows, columns = values.index.tolist(), values.columns.tolist()
+    if not (are_names(columns) or (are_names(rows) and not is_batch)):
+        return values
+    if len(set(columns)) < len(columns) or (not is_batch and len(set(rows)) < len(rows)):
+        raise ValueError(f"a table has a name twice: its columns are {columns[:20]}")
+    matrix = values.to_numpy()
+    if is_batch:
+        return dict(zip(columns, matrix.T, strict=True))
+    if len(columns) == 1 and are_names(rows):
+        names = rows
+    elif len(rows) == 1 and are_names(columns):
+        names = columns
+    else:
+        names = [f"{row}:{column}" for row in rows for column in columns]
+    return dict(zip(names, matrix.ravel(), strict=True))
+
+
 def are_names(labels: Sequence[Hashable]) -> bool:
     return all(isinstance(label, str) for label in labels)
 

@@ -226,3 +226,26 @@ def test_no_mean_length_where_the_answer_says_that_none_exists():
     assert results.summary.loc[1, ["length_mean", "length_mean_se"]].isna().all()
     assert results.summary["length_median"][1] == pytest.approx(np.median(upper))
     assert results.compare()["length_difference_mean"].isna().all()
+
+
+FRAME = pd.DataFrame({"b": [5.5, 5.5], "a": [1.0, 1.0]})
+MATRIX = pd.DataFrame({"b": [5.5, 7.0], "a": [1.0, 3.0]}, ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("answers", "biases"),
+    [
+        ([(Estimates(FRAME[:1], 1.0), pd.Series({"a": 1.0, "b": 5.0}))], {"b": 0.5, "a": 0}),
+        ([(Estimates(FRAME[:1].T, 1.0), pd.Series({"a": 1.0, "b": 5.0}))], {"b": 0.5, "a": 0}),
+        ([(Estimates({"a": 1.0, "b": 6.0}), FRAME[:1])], {"a": 0, "b": 0.5}),
+        ((Estimates(FRAME + 1, 1.0), FRAME[["a", "b"]], 2), {"b": 1, "a": 1}),
+        ((Estimates(FRAME.to_numpy(), names=["b", "a"]), FRAME[["a", "b"]], 2), {"b": 0, "a": 0}),
+        (
+            [(Estimates(MATRIX + 1, MATRIX), MATRIX.iloc[::-1, ::-1])],
+            {"x:b": 1, "x:a": 1, "y:b": 1, "y:a": 1},
+        ),
+    ],
+)
+def test_a_data_frame_is_matched_by_name(answers, biases):
+    summary = results_of(m=answers).summary
+    assert dict(zip(summary["parameter"], summary["bias"], strict=True)) == biases
