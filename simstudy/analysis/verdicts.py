@@ -94,6 +94,9 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
     )
 
     is_earnable = ~(whole > 0.5)
+    # More replications do not make up for failures that use up the shortfall themselves.
+    is_open = is_earnable & (found == "inconclusive") & (share.count > 0)
+    is_blocked = is_open & (failures > bounds.shortfall / 3)
     needed = _replications_needed(share, bounds, measures.replications)
     unbounded = np.where(measures.ratios["infinite_share"].total > 0, "unbounded", "full sets")
     remark = _join_remarks(
@@ -102,13 +105,17 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
             lambda at: f"weakest {measure[at].rpartition('_by_')[2]}: {weakest[at]}",
         ),
         (
-            is_fragile | (failures >= NOTABLE_FAILURES),
+            is_fragile | is_blocked | (failures >= NOTABLE_FAILURES),
             lambda at: f"{_per_cent(failures[at])} failed",
+        ),
+        (
+            (found == "below") & _may_be_violated(share, bounds),
+            lambda at: "violation not ruled out",
         ),
         (~is_earnable, lambda at: f"{_per_cent(whole[at])} {unbounded[at]}"),
         (is_earnable & _is_conservative(share, bounds, measures.alpha), lambda at: "conservative"),
         (
-            is_earnable & (found == "inconclusive") & (share.count > 0),
+            is_open & ~is_blocked,
             lambda at: f"about {_round_up(needed[at]):,} replications needed",
         ),
         (measures.wild == 1, lambda at: "1 wild estimate"),
@@ -188,6 +195,12 @@ def _whole_share(measures: Measures) -> FloatArray:
     whole, infinite = measures.ratios["whole_share"], measures.ratios["infinite_share"]
     never_misses = measures.ratios["coverage"].least >= 1
     return np.where(whole.count > 0, whole.value, infinite.value * never_misses)
+
+
+def _may_be_violated(share: Ratio, bounds: Bounds) -> BoolArray:
+    """Whether the 95% interval reaches past the margin."""
+    low, high = share.interval()
+    return np.where(bounds.lower <= 0, high - bounds.upper, bounds.lower - low) > bounds.margin
 
 
 def _is_conservative(share: Ratio, bounds: Bounds, alpha: FloatArray) -> BoolArray:

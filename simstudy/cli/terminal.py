@@ -47,7 +47,7 @@ def _footer(summary: pd.DataFrame) -> str:
         )
     if (summary["verdict"] == "below").any():
         lines.append(
-            "below: a shortfall is proven, but not one beyond an approximate guarantee's margin."
+            "below: a shortfall is proven; it may or may not exceed an approximate bound's margin."
         )
     return "\n".join(lines)
 

@@ -39,6 +39,18 @@ def test_below_passes_an_assertion_unless_the_estimate_is_far_below(hits, count,
         assert_coverage("given", "m")
 
 
+def test_below_says_when_a_violation_is_not_ruled_out():
+    short, long = (row_of(covering(*each), 0.05) for each in [(268, 300), (189_400, 200_000)])
+    assert (short["verdict"], short["remark"]) == ("below", "violation not ruled out")
+    assert (long["verdict"], long["remark"]) == ("below", "")
+
+
+def test_more_replications_are_not_advised_where_failures_would_cost_the_verdict():
+    answers = [(Intervals(0.0, 1.0), 0.5)] * 95 + [(Intervals(0.0, 1.0), 2.0)] * 5
+    row = row_of(answers + [(None, 0.5)] * 2, 0.05)
+    assert (row["verdict"], row["remark"]) == ("inconclusive", "2% failed")
+
+
 def test_a_method_that_mostly_fails_is_not_consistent():
     hit, miss = (Intervals(0.0, 1.0), 0.5), (Intervals(0.0, 1.0), 2.0)
     answers = [hit] * 2160 + [miss] * 240
