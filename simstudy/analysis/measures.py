@@ -125,6 +125,7 @@ class Measures:
         series, lines = survey.series, len(survey.lines)
         self.alpha = sample.alpha[series]
         self.replications, self.failed, empty, self.warned = self._counts[:, series]
+        self.left_out = sample.count_left_out()[series]
         self.ratios: dict[str, Ratio] = defaultdict(lambda: RatioSums().finish(lines))
         for name, sums in sorted(self._sums.items()):
             is_of_series = name.startswith("mean:") or name == "seconds"

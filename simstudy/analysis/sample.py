@@ -71,6 +71,10 @@ class Sample:
         )
         return Sample(self.store, restricted)
 
+    def count_left_out(self) -> IntArray:
+        """For each series, the successful replications that `restrict` took away."""
+        return np.array([np.searchsorted(s.left_out, s.stop) for s in self.series], np.intp)
+
     def read(
         self, wanted: Wanted, numbers: Iterable[int] | None = None, most: int | None = None
     ) -> Iterator[Piece]:

@@ -199,7 +199,7 @@ class Analysis:
     def where_all_succeeded(self) -> Self:
         """These results on the replications in which every method of the cell succeeded.
 
-        A row still counts its own failures, so `replications` less `failed` is the number kept.
+        `failed` still counts a row's own failures, and `left_out` its successes that are not used.
         """
         cells = [row.cell for row in self.manifest.rows]
         return self._vary(_sample=self._sample.restrict(cells), is_restricted=True)

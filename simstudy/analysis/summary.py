@@ -85,8 +85,9 @@ class Summary:
         self._check_laws()
         estimates, verdicts = estimate_measures(measures), judge(measures)
         own: dict[str, Any] = {
-            "replications": measures.replications,
+            "replications": measures.replications + measures.left_out,
             "failed": measures.failed,
+            **({"left_out": measures.left_out} if measures.left_out.any() else {}),
             "empty": measures.empty,
             **{name: np.full(len(measures.failed), np.nan) for name in ALWAYS},
             "verdict": verdicts.verdict,

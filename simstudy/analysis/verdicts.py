@@ -77,7 +77,8 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
 
     found = judge_shares(share, bounds, level)
     at_worst = judge_shares(share.pad(failed, bounds.lower <= 0), bounds, level)
-    whole, failures = _whole_share(measures), failed / measures.replications
+    run = measures.replications + measures.left_out
+    whole, failures = _whole_share(measures), failed / run
     is_fragile = (found == "consistent") & (at_worst != "consistent")
     verdict = np.where(
         is_fragile | ((found == "consistent") & (whole > 0.5)), "inconclusive", found
@@ -97,7 +98,7 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
     # More replications do not make up for failures that use up the shortfall themselves.
     is_open = is_earnable & (found == "inconclusive") & (share.count > 0)
     is_blocked = is_open & (failures > bounds.shortfall / 3)
-    needed = _replications_needed(share, bounds, measures.replications)
+    needed = _replications_needed(share, bounds, run)
     unbounded = np.where(measures.ratios["infinite_share"].total > 0, "unbounded", "full sets")
     remark = _join_remarks(
         (

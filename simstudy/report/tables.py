@@ -207,6 +207,9 @@ class _Table:
         by_measure = self.shape.digits if isinstance(self.shape.digits, dict) else {}
         require_known("measure", *names, *by_measure, among=rows)
         names = list(dict.fromkeys([*names, "failed"] if rows["failed"].any() else names))
+        left_out = view.results.column("left_out")
+        if left_out in rows and left_out not in names and rows[left_out].any():
+            names.append(left_out)
         keys = view.rows.loc[rows.index, list(view.keys.columns.values())]
         # The level is a setting of the cell, so it comes before the parameter and the method.
         ordered = sorted(keys, key=lambda key: (key == "method", key == "parameter"))
@@ -227,7 +230,7 @@ class _Table:
         entries = [(name, group) for name in names for group in groups]
         for name, group in self._sort_entries(entries, across):
             own = rows.loc[group]
-            if name == "failed" and not own[name].any():
+            if name in ("failed", left_out) and not own[name].any():
                 continue
             column = self._write_measure(own, name, decimals[name])
             cells = pd.Series(column.cells, places[group]).reindex(lines, fill_value="")
@@ -293,6 +296,6 @@ def _choose_measures(view: View, *, is_wide: bool) -> list[str]:
     bound = rows.reindex(columns=["guarantee_lower"])["guarantee_lower"]
     if bound.between(1e-9, 1 - rows["alpha"] - 1e-9).any():
         names += ["guarantee_lower"]
-    names += [name for name in ("empty", "failed") if rows[name].any()]
+    names += [name for name in ("empty", "failed", "left_out") if name in rows and rows[name].any()]
     words = ["verdict", "pivot_verdict", view.results.column("remark")]
     return names + [name for name in words if rows[name].fillna("").astype(bool).any()]

@@ -129,14 +129,23 @@ def test_summaries_can_be_restricted_to_where_all_methods_succeeded():
     common = results.where_all_succeeded()
     for table in results.summary, common.summary:
         assert list(table["failed"] > 0) == [False, True] * 2
-    kept, bias = (common.summary.eval(text) for text in ("replications - failed", "bias"))
+    kept, bias = common.summary.eval("replications - failed - left_out"), common.summary["bias"]
     assert kept[0] == kept[1] < kept[2] == kept[3] and bias[0] == bias[1] < bias[2] == bias[3]
     assert list(results.summary["bias"][1::2]) == list(bias[1::2])
     assert not any("unfinished" in finding for finding in common.check())
     later = common.with_measure("largest", lambda t: t["estimate"].max(), resamples=5)
     assert (later.summary["largest"] < later.summary["limit"]).all()
-    assert "argest" in simstudy.table(later, measures=["largest"])
+    assert "| Largest | Failed | Left out |" in simstudy.table(later, measures=["largest"])
     assert simstudy.plot.measure(later, measure="largest").axes
+
+
+def test_a_restricted_summary_gives_failures_as_a_share_of_all_that_were_run():
+    fine, lost = (Estimates(0.0, 1.0), 0.0), (None, 0.0)
+    results = results_of(a=[lost] * 10 + [fine] * 90, b=[fine] * 50 + [lost] * 50)
+    common = results.where_all_succeeded().summary
+    counts = common[["replications", "failed", "left_out"]].to_numpy().tolist()
+    assert counts == [[100, 10, 50], [100, 50, 10]]
+    assert [remark[:10] for remark in common["remark"]] == ["10% failed", "50% failed"]
 
 
 def test_seconds_stay_out_of_the_summary_until_they_are_asked_for(monkeypatch):

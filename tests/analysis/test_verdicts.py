@@ -40,7 +40,7 @@ def test_below_passes_an_assertion_unless_the_estimate_is_far_below(hits, count,
 
 
 def test_below_says_when_a_violation_is_not_ruled_out():
-    short, long = (row_of(covering(*each), 0.05) for each in [(268, 300), (189_400, 200_000)])
+    short, long = (row_of(covering(*each), 0.05) for each in [(270, 300), (189_400, 200_000)])
     assert (short["verdict"], short["remark"]) == ("below", "violation not ruled out")
     assert (long["verdict"], long["remark"]) == ("below", "")
 
