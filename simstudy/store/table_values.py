@@ -79,15 +79,37 @@ def _find_mark(numbers: pd.Series, cells: pd.DataFrame, has_semicolons: bool) ->
     }
     for name, own in marked.items():
         if not own.str.fullmatch(THOUSANDS).all():
+            _refuse_grouped_column(numbers, own, cells, name)
             return name
     # Points group thousands only where files are saved with semicolons.
     doubtful: list[DecimalMark] = ["comma", "point"] if has_semicolons else ["comma"]
     for name in (name for name in doubtful if len(marked[name])):
-        column = _as_text(cells.iloc[:, marked[name].index[0] // len(cells)])
-        problem = f"the {name} in '{{}}' may mark decimals or thousands"
-        remedy = f"set decimal={name}, or save it without thousands separators"
-        refuse_cells(column, column == marked[name].iloc[0], f"{problem}; {remedy}")
+        _refuse_mark(marked[name], cells, name)
+    _refuse_grouped_column(numbers, marked["point"], cells, "point")
     return "point"
+
+
+def _refuse_grouped_column(
+    numbers: pd.Series, marked: pd.Series, cells: pd.DataFrame, name: DecimalMark
+) -> None:
+    """Refuse a column such as 500, 1.500, whatever the other columns show.
+
+    A program that writes 1.5 as 1.500 would also write 500 as 500.000.
+    """
+    is_grouped = marked.str.fullmatch(THOUSANDS).groupby(marked.index // len(cells))
+    padded = marked[is_grouped.transform("all") & marked.str.endswith("0")]
+    if len(padded):
+        bare = numbers[numbers.str.fullmatch("[+-]?[1-9][0-9]{0,2}")]
+        doubtful = padded[(padded.index // len(cells)).isin(bare.index // len(cells))]
+        if len(doubtful):
+            _refuse_mark(doubtful, cells, name)
+
+
+def _refuse_mark(doubtful: pd.Series, cells: pd.DataFrame, name: DecimalMark) -> None:
+    column = _as_text(cells.iloc[:, doubtful.index[0] // len(cells)])
+    problem = f"the {name} in '{{}}' may mark decimals or thousands"
+    remedy = f"set decimal={name}, or save it without thousands separators"
+    refuse_cells(column, column == doubtful.iloc[0], f"{problem}; {remedy}")
 
 
 def _convert(column: pd.Series, is_number: BoolArray, decimal: DecimalMark) -> pd.Series:

@@ -80,6 +80,9 @@ def test_ordinary_forms_read_alike(saved, text):
         ("a,b\nm,kg\n2,7\n", "row 2: 'm' .* one header row"),
         ("a;b\n1,250;2\n3;4\n", "row 2: the comma in '1,250' may mark decimals or thousands"),
         ("a;b\n6;505.563\n7;612.000\n", "the point in '505.563' may mark decimals or thousands"),
+        ("n,b\n500,0.25\n1.500,0.5\n", "row 3: the point in '1.500' may mark decimals or"),
+        ("n,b\n500,1\n1.500,2\n", "row 3: the point in '1.500' may mark decimals or"),
+        ("b;n\n0,25;500\n0,5;1,500\n", "row 3: the comma in '1,500' may mark decimals or"),
         ("a;b\n1.250;2,5\n3;4\n", "'1.250' .* thousands separators"),
         ("a,b\n1,01/02/2024\n2,03/04/2024\n", "'01/02/2024' may give the day or the month first"),
         ("a,b\n1,13/02/2024\n2,03/14/2024\n", "row 3: '03/14/2024' is not a date like the others"),
@@ -163,3 +166,9 @@ def test_a_workbook_reads_like_text(tmp_path):
 def test_parquet_keeps_its_types_and_its_named_index(tmp_path):
     TABLE.set_index("city").to_parquet(tmp_path / "table.parquet")
     assert_is_the_table(read_table(tmp_path / "table.parquet"))
+
+
+def test_three_decimals_are_decimals_unless_their_column_shows_otherwise(saved):
+    table = read_table(saved("a,b,c,d\n1.500,2,0,0.25\n500.000,1.125,1.500,1.500\n"))
+    assert table.to_numpy().tolist() == [[1.5, 2, 0, 0.25], [500, 1.125, 1.5, 1.5]]
+    assert list(read_table(saved("n,b\n500,1\n1.500,2\n"), decimal="point")["n"]) == [500, 1.5]
