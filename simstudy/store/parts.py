@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 from simstudy.errors import StudyError
 from simstudy.store.columns import join_tables, text_lists
-from simstudy.store.files import Files
+from simstudy.store.files import UNFINISHED, Files
 
 # In memory. A part is read whole, and one below a quarter of this is merged with others.
 PART_BYTES = 2**23
@@ -197,6 +197,10 @@ class Parts:
 
     def remove_damaged(self) -> list[str]:
         """Delete the parts that are not as they were written, and return their names."""
+        # Other programs would take what a killed run was writing for a part.
+        for name in self.files.names(self.folder):
+            if name.endswith(UNFINISHED):
+                self.files.remove(f"{self.folder}/{name}")
         damaged = self.unreadable + [
             part.name for part in self.parts if self._content(part) is None
         ]

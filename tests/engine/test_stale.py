@@ -54,8 +54,9 @@ def test_a_hidden_change_is_refused_even_if_vouched_for(project, monkeypatch, so
     project.run(*words, "replications=25")
     before = stored(project)
     set_width("2.00")
-    error = project.run(*words, "replications=50", "vouch=all", status=2).stderr
-    assert "method 'wide' gives another answer" in error
+    for vouch in ([], ["vouch=all"]):
+        error = project.run(*words, "replications=50", *vouch, status=2).stderr
+        assert "method 'wide' gives another answer" in error
     assert stored(project) == before
     project.run(*words, "replications=50", "recompute=[wide]")
     assert project.summary("a")["length_mean"].item() == pytest.approx(2)
@@ -305,7 +306,7 @@ def test_parts_are_used_again_without_their_manifest(project, content):
     project.run("output=a", "recompute=[z]")
     whole, manifest = project.summary_text("a"), project.folder / "a/manifest.json"
     manifest.unlink() if content is None else manifest.write_text(content)
-    assert "writes it anew" in project.command("check", "a", status=2).stderr
+    remedy = project.command("check", "a", status=2).stderr
     helper = project.folder / "helper.py"
     good = helper.read_text()
     helper.write_text(good.replace("0.5", "0.50001"))
@@ -314,6 +315,7 @@ def test_parts_are_used_again_without_their_manifest(project, content):
     assert "100% is" in project.run("output=a", "methods=[noisy]").stderr
     assert "100% is" in project.run("output=a").stderr
     assert project.summary_text("a") == whole
+    assert "writes it anew" in remedy
 
 
 def normal(rng):

@@ -208,8 +208,18 @@ def test_a_part_that_cannot_be_read_just_now_is_not_deleted(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("keep", [0, 3, 100, -20])
-def test_a_part_that_was_cut_short_is(tmp_path, keep):
+def test_a_part_that_was_cut_short_is_deleted(tmp_path, keep):
     write(ReplicationStore(Folder(tmp_path)), "a", 0, 3, 1.0)
     (part,) = tmp_path.glob("replications/*")
     part.write_bytes(part.read_bytes()[:keep])
     assert ReplicationStore(Folder(tmp_path)).remove_damaged() == [f"replications/{part.name}"]
+
+
+def test_what_a_killed_run_was_writing_is_gone_after_resuming(tmp_path):
+    study = {"output": tmp_path, "replications": 30, "report": False, "workers": 1}
+    simstudy.run(normal, z, **study)
+    part = max((tmp_path / "replications").glob("000*"))
+    shutil.copy(part, part.with_name("000000099-00000000.parquet.unfinished"))
+    assert len(pd.read_parquet(part.parent)) == 60
+    simstudy.run(normal, z, **study)
+    assert len(pd.read_parquet(part.parent)) == 30
