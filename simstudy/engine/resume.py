@@ -70,7 +70,7 @@ class _Holdings:
     """What the store has of each arm, whether or not the manifest lists it."""
 
     def __init__(self, lineages: Mapping[str, Lineage], store: ReplicationStore) -> None:
-        self._store = store
+        self.store = store
         errors = store.errors(dict.fromkeys(store.parts.pieces, TRIAL))
         self._hopeless = {k for k, own in errors.items() if len(own) == min(TRIAL, store.count(k))}
         listed = {record.key for lineage in lineages.values() for record in lineage.arms}
@@ -80,7 +80,7 @@ class _Holdings:
 
     def is_usable(self, record: StoredArm) -> bool:
         """An arm that is empty, or failed on all of its first replications, has nothing to lose."""
-        return record.key in self._store.parts.pieces and record.key not in self._hopeless
+        return record.key in self.store.parts.pieces and record.key not in self._hopeless
 
     def has_results(self, lineage: Lineage) -> bool:
         return any(map(self.is_usable, lineage.arms))
@@ -112,6 +112,10 @@ def _continue_arms(
             generation = 1 + max((_generation(record.key) for record in own), default=-1)
             chosen = _new_record(arm, f"{arm.key}-{generation}" if generation else arm.key)
         own[:] = [*(record for record in own if record is not chosen), chosen]
+        if chosen.design == chosen.key:
+            # Format 1 does not say which example's data it has, so the first is made again.
+            chosen.design = arm.design.key
+            holdings.store.parts.forget(chosen.key, 0, 1)
         found.stored[arm] = chosen
     if changes:
         found.changes[label] = list(dict.fromkeys(each for own in changes.values() for each in own))
@@ -149,6 +153,7 @@ class _Spellings:
             for key, values in lineage.parameters.items()
         }
         self._fixed = {key: own[0] for key, own in lineage.parameters.items() if len(own) == 1}
+        self._format_1_code = lineage.code.get(FORMAT_1_CODE)
 
     def keys_of(self, parameters: dict[str, str]) -> list[str]:
         known = {
@@ -156,7 +161,10 @@ class _Spellings:
             for key, text in parameters.items()
             if key in self._known
         }
-        return [key_of(parameters), key_of(known), key_of(self._fixed | known)]
+        spellings = parameters, known, self._fixed | known
+        # Of an arm that it did not show, format 1 has only a digest of parameters and code.
+        codes = [(), *([(self._format_1_code,)] if self._format_1_code else [])]
+        return [key_of(spelling, *code) for code in codes for spelling in spellings]
 
 
 def earlier_keys(parameters: dict[str, str], lineage: Lineage) -> list[str]:

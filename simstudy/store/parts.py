@@ -237,6 +237,8 @@ class Parts:
         for part in [part for part in self.parts if not part.live]:
             self.files.remove(part.name)
             self._cache.pop(part, None)
+            if not part.number and not self.files.names(folder := part.name.rpartition("/")[0]):
+                self.files.remove(folder)
         self.parts = [part for part in self.parts if part.live]
 
     def copy_from(self, other: "Parts", pieces: Iterable[Piece], names: Mapping[str, str]) -> None:

@@ -200,6 +200,20 @@ def test_a_released_folder_goes_on_after_vouching(name, tmp_path, capsys):
     pd.testing.assert_frame_equal(extended.summary[fresh.columns], fresh, rtol=1e-9)
     np.testing.assert_equal(simstudy.load(folder).example(0), example)
     assert len(pd.read_parquet(folder / "replications")) == 12 * len(fresh)
+    assert all(path.is_file() for path in (folder / "replications").iterdir())
+
+
+def test_so_do_its_results_outside_its_last_command(tmp_path, capsys):
+    folder = tmp_path / "old"
+    shutil.copytree(Path(__file__).parents[1] / "stored_runs/format_1_answers/selective", folder)
+    example = simstudy.load(folder).example(0)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    del manifest["rows"][0]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    study = RELEASED["selective"] | {"methods": ["naive"], "alpha": 0.1, "replications": 10}
+    extended = simstudy.run(**study, output=folder, vouch="all", report=False)
+    assert "50% is already done" in capsys.readouterr().err
+    np.testing.assert_equal(extended.example(0)["data.y"], example["data.y"])
 
 
 GREEDY = """
