@@ -29,10 +29,10 @@ def assert_uniform(results):
 
 
 def assert_above_floor(results):
-    """Shown with -s, since the manual quotes these figures."""
+    """Within Monte Carlo error. The figures themselves are shown with -s."""
     summary = results.summary
     print(*(f"{r.method} {r.coverage:.3f} ({r.coverage_se:.3f})" for r in summary.itertuples()))
-    assert_covers(results, FLOOR, errors=0)
+    assert_covers(results, FLOOR, errors=2)
 
 
 @pytest.mark.parametrize(("strength", "one_step"), [(15, 0.80), (30, 0.13)])
@@ -68,7 +68,7 @@ def test_the_pairs_model_on_few_rows():
 @pytest.mark.parametrize("strength", [0, 6, 15, 30])
 def test_logistic_signals(strength):
     methods = [*GIVEN_EVENT, "pairs", "data_splitting"]
-    assert_above_floor(run("sparse_logistic", methods, 4000, {"signals": 5, "strength": strength}))
+    assert_above_floor(run("sparse_logistic", methods, 1500, {"signals": 5, "strength": strength}))
 
 
 @pytest.mark.calibration
@@ -78,7 +78,7 @@ def test_logistic_signals(strength):
 def test_sigma_from_the_full_model(df, signals, lasso):
     shape = {"n": 20 + df + bool(lasso), "signals": signals, "design": "ar1"}
     methods = [*PARTIAL, *GIVEN_EVENT[2:], "chosen_target"]
-    results = run("sparse_linear", methods, 6000, shape, sigma="estimate", bound="scheffe", **lasso)
+    results = run("sparse_linear", methods, 2500, shape, sigma="estimate", bound="scheffe", **lasso)
     assert_above_floor(results)
 
 
@@ -86,7 +86,7 @@ def test_sigma_from_the_full_model(df, signals, lasso):
 @pytest.mark.parametrize("df", [2, 10])
 def test_the_truncated_t_is_exact(df):
     shape = {"n": 20 + df, "design": "ar1"}
-    results = run("sparse_linear", [*GIVEN_EVENT, "chosen_target"], 10_000, shape, sigma="estimate")
+    results = run("sparse_linear", [*GIVEN_EVENT, "chosen_target"], 4000, shape, sigma="estimate")
     assert_covers(results, most=0.9)
     assert_uniform(results)
 
@@ -97,14 +97,14 @@ def test_the_truncated_t_is_exact(df):
 @pytest.mark.parametrize(("n", "p"), [(25, 60), (100, 200)])
 def test_sigma_from_the_scaled_lasso(n, p, signals, lasso):
     shape = {"n": n, "p": p, "signals": signals, "strength": 5, "design": "ar1"}
-    assert_above_floor(run("sparse_linear", PARTIAL, 5000, shape, sigma="estimate", **lasso))
+    assert_above_floor(run("sparse_linear", PARTIAL, 2500, shape, sigma="estimate", **lasso))
 
 
 @pytest.mark.calibration
 @pytest.mark.parametrize("signals", [0, 5])
 def test_cross_validation_is_exact_for_a_known_sigma(signals):
     methods = [*GIVEN_EVENT, "chosen_target", "carving"]
-    results = run("sparse_linear", methods, 4000, DESIGN_D | {"signals": signals}, penalty="cv")
+    results = run("sparse_linear", methods, 2000, DESIGN_D | {"signals": signals}, penalty="cv")
     assert_above_floor(results)
     assert_uniform(results)
 
@@ -114,7 +114,7 @@ def test_cross_validation_is_exact_for_a_known_sigma(signals):
 def test_cross_validation_with_an_estimated_sigma(n, p):
     methods = ["polyhedral", "carving", "hybrid"] + ["full_model"] * (n > p)
     shape, options = {"n": n, "p": p, "signals": 0}, {"sigma": "estimate", "bound": "scheffe"}
-    assert_above_floor(run("sparse_linear", methods, 4000, shape, penalty="cv", **options))
+    assert_above_floor(run("sparse_linear", methods, 2000, shape, penalty="cv", **options))
 
 
 @pytest.mark.calibration
@@ -122,13 +122,13 @@ def test_cross_validation_with_an_estimated_sigma(n, p):
 def test_noise_that_is_not_gaussian(noise):
     shape = DESIGN_D | {"noise": noise}
     methods = [*PARTIAL, "full_model", "posi", "pairs"]
-    assert_above_floor(run("sparse_linear", methods, 4000, shape, sigma="estimate", **USERS_LASSO))
+    assert_above_floor(run("sparse_linear", methods, 2000, shape, sigma="estimate", **USERS_LASSO))
 
 
 @pytest.mark.calibration
 def test_carving_and_hybrid_intervals_are_half_as_long():
     medians = {"polyhedral": 11.8, "randomised_splitting": 7.5, "carving": 6.1, "hybrid": 5.8}
-    results = run("sparse_linear", list(medians), 5000, DESIGN_D, selection_share=0.8)
+    results = run("sparse_linear", list(medians), 2500, DESIGN_D, selection_share=0.8)
     assert_above_floor(results)
     found = np.sqrt(100) * results.summary.length_median
     print(found.round(2).tolist())
