@@ -97,7 +97,7 @@ def judge(measures: Measures, false_alarm: float = FALSE_ALARM) -> Verdicts:
     is_earnable = ~(whole > 0.5)
     # More replications do not make up for failures that use up the shortfall themselves.
     is_open = is_earnable & (found == "inconclusive") & (share.count > 0)
-    is_blocked = is_open & (failures > bounds.shortfall / 3)
+    is_blocked = is_open & (failures > bounds.shortfall)
     needed = _replications_needed(share, bounds, run)
     unbounded = np.where(measures.ratios["infinite_share"].total > 0, "unbounded", "full sets")
     remark = _join_remarks(

@@ -49,6 +49,7 @@ def test_more_replications_are_not_advised_where_failures_would_cost_the_verdict
     answers = [(Intervals(0.0, 1.0), 0.5)] * 95 + [(Intervals(0.0, 1.0), 2.0)] * 5
     row = row_of(answers + [(None, 0.5)] * 2, 0.05)
     assert (row["verdict"], row["remark"]) == ("inconclusive", "2% failed")
+    assert row_of([*answers, (None, 0.5)], 0.05)["remark"].endswith("replications needed")
 
 
 def test_a_method_that_mostly_fails_is_not_consistent():
