@@ -168,8 +168,20 @@ def difference_columns(view: View, reference: str, shape: Shape | None = None) -
     rows = rows[rows.index.isin(view.rows.index)]
     if rows.empty:
         raise StudyError(f"there is no method to compare with '{reference}'")
-    summary, partners = view.results.summary, view.results.partners(reference)
-    bases = summary["failed"].reindex(rows.index.map(partners)).fillna(0).to_numpy(int)
+    summary, stored = view.results.summary, view.results.stored_rows
+    # By cell, since a reference that always failed has no row for any parameter.
+    failed = {
+        row.cell: count
+        for row, count in zip(stored, summary["failed"], strict=True)
+        if row.method == reference
+    }
+    partners = view.results.partners(reference)
+    bases = np.array(
+        [
+            summary["failed"][partners[at]] if at in partners else failed.get(stored[at].cell, 0)
+            for at in rows.index
+        ]
+    )
     rows = rows.assign(failed=summary["failed"], failed_in_reference=bases)
     names = shape.measures or [n for n in DIFFERENCES if n in rows and rows[n].notna().any()]
     names = [*names, "failed_in_reference"] if bases.any() else names
@@ -232,6 +244,9 @@ class _Table:
             own = rows.loc[group]
             if name in ("failed", left_out) and not own[name].any():
                 continue
+            # A method of another kind, such as a test among intervals, lacks the measure.
+            if own[name].isna().all() and rows[name].notna().any() and _has_answers(view, group):
+                continue
             column = self._write_measure(own, name, decimals[name])
             cells = pd.Series(column.cells, places[group]).reindex(lines, fill_value="")
             *above, heading = [
@@ -283,6 +298,10 @@ class _Table:
         return Column(
             heading, cells if self.shape.errors else [c.partition(" ")[0] for c in cells], True
         )
+
+
+def _has_answers(view: View, rows: pd.Index) -> bool:
+    return bool((view.rows.loc[rows, "failed"] < view.rows.loc[rows, "replications"]).all())
 
 
 def _choose_measures(view: View, *, is_wide: bool) -> list[str]:

@@ -156,3 +156,17 @@ def test_text_stays_text_and_mathematics_is_set(tmp_path):
     assert r"| Bias of $\hat\beta_1$ in % \& \$ |" in simstudy.table(
         results, measures="bias", labels=labels
     )
+
+
+def test_a_method_that_lacks_a_measure_has_no_blank_column_for_it():
+    made = pd.DataFrame({"method": [*"aabb"], "estimate": 1.0, "se": [1, 1, None, None]})
+    results = simstudy.from_table(made, truth=0)
+    text = simstudy.table(results, measures=["bias", "coverage"], columns="method")
+    assert text.startswith("| Bias: a | Bias: b | Coverage: a |\n")
+
+
+def test_the_failures_of_a_reference_are_shown_where_it_has_no_such_parameter():
+    made = pd.DataFrame({"method": [*"aabbbb"], "rep": [1, 2] * 3, "term": [*"xxxxyy"]})
+    results = simstudy.from_table(made.assign(estimate=[1, None, 1, 2, 3, 4]), truth=0)
+    text = simstudy.table(results, "csv", reference="a", measures="bias_difference")
+    assert list(pd.read_csv(io.StringIO(text))["Failed in reference"]) == [1, 1]
