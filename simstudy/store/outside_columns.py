@@ -227,7 +227,7 @@ def _refuse_mixed_cells(checked: OutsideTable, table: pd.DataFrame, *, is_stated
     frame = checked.frame
     keys = pd.concat([checked.design, frame.filter(["method", "parameter", "replication"])], axis=1)
     is_repeat = keys.duplicated() if "replication" in frame else pd.Series(False)
-    if not is_repeat.any() and (is_stated or "replication" in frame):
+    if is_stated and not is_repeat.any():
         return
     used = [*checked.design, *(name for role, name in checked.sources.items() if role != "truth")]
     factors = [name for name in table if name not in used and _is_factor(table[name], keys)]
@@ -252,4 +252,5 @@ def _is_factor(column: pd.Series, keys: pd.DataFrame) -> bool:
         return False
     named = keys.drop(columns="replication", errors="ignore")
     with_column = pd.concat([named, column.astype(str).reset_index(drop=True)], axis=1)
-    return bool((~with_column.duplicated()).sum() > max((~named.duplicated()).sum(), 1))
+    groups = (~named.duplicated()).sum() if len(named.columns) else 1
+    return bool((~with_column.duplicated()).sum() > groups)

@@ -180,3 +180,11 @@ def test_the_command_audits_a_file(tmp_path):
 def test_outside_replications_cannot_be_replayed():
     with pytest.raises(StudyError, match="made elsewhere"):
         from_table(MADE).replay(0, 0)
+
+
+@pytest.mark.parametrize("others", [{}, {"rep": range(100)}, {"rep": range(100), "method": "a"}])
+def test_cells_are_not_pooled_with_one_method_or_one_numbering_throughout(others):
+    table = pd.DataFrame({"n": np.repeat([10, 20], 50), "estimate": 1.0, **others})
+    with pytest.raises(StudyError, match=r"several cells.*by=\['n'\]"):
+        from_table(table, truth=0)
+    assert len(from_table(table, truth=0, by=[]).summary) == 1
