@@ -137,7 +137,8 @@ def fit_classes(learner: Learner, X: Features, y: LabelArray, seed: int) -> Clas
     is_coded = _needs_codes(estimator, y)
     labels: Given = find_classes(y, seen) if is_coded else y
     fitted: Given = fit_any(learner, X, labels, seed, "split")
-    return partial(_call, fitted.estimator, seen if is_coded else fitted.estimator.classes_)
+    classes = seen if is_coded else fitted.estimator.classes_
+    return lambda points: _call(fitted.estimator, classes, fitted.read(points))
 
 
 @shared

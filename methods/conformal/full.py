@@ -8,7 +8,7 @@ from annotated_types import Interval
 
 from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import EPSILON, FloatArray
-from simstudy.numerics.features import as_numbers, is_numeric
+from simstudy.numerics.features import as_numbers, list_contents
 
 from ..common.calibration import (
     FittedSets,
@@ -96,7 +96,7 @@ def prepare_refits(
     learner: Learner, data: Prediction, seed: int, closed_form: bool
 ) -> LinearRefits | Refits:
     """What gives the residuals of a fit with one more row."""
-    if closed_form and is_numeric(data.features):
+    if closed_form and list_contents(data.features):
         learner = learner.as_exact(len(data.y) + 1)
     if closed_form and is_linear(learner):
         X, X_test = as_numbers(data.features), as_numbers(data.features_test)

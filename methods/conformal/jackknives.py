@@ -13,7 +13,7 @@ from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.errors import require_known
 from simstudy.numerics.arrays import EPSILON, FloatArray, IntArray
-from simstudy.numerics.features import is_numeric
+from simstudy.numerics.features import list_contents
 
 from ..common.calibration import FittedSets, calibrate_pretrained
 from ..common.ranks import upper_quantile, upper_rank
@@ -80,7 +80,7 @@ def cv_plus_sets(
 def _choose_learner(learner: LearnerLike, data: Prediction, closed_form: bool) -> Learner:
     """Our own least squares or ridge in place of scikit-learn's, for the sake of its formulas."""
     given = as_learner(learner)
-    exact = given.as_exact(len(data.y)) if closed_form and is_numeric(data.features) else given
+    exact = given.as_exact(len(data.y)) if closed_form and list_contents(data.features) else given
     return exact if is_linear(exact) else given
 
 

@@ -17,13 +17,19 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from simstudy.numerics.arrays import FloatArray
-from simstudy.numerics.features import Features, as_given
+from simstudy.numerics.features import Features, as_given, as_numbers, list_contents
 
 from .base import ByLevel, Estimator, Learner, Model, Task, call_model, single_column
 from .lasso import Lasso
 from .linear import LeastSquares, Ridge
 from .quantiles import AllLevels, PerLevel, PretrainedQuantiles
-from .settings import describe_settings, find_level_parameters, seed_in_place, set_level
+from .settings import (
+    describe_settings,
+    find_level_parameters,
+    needs_encoding,
+    seed_in_place,
+    set_level,
+)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -33,22 +39,28 @@ class ScikitModel:
     takes_features = True
 
     def predict(self, X: Features) -> FloatArray:
-        return single_column(call_model(self.estimator.predict, X))
+        return single_column(call_model(self.estimator.predict, self.read(X)))
 
     def predict_levels(self, X: Features, levels: tuple[float, ...]) -> FloatArray:
-        return np.array(self.estimator.predict(as_given(X), quantiles=list(levels)), np.float64)
+        points = as_given(self.read(X))
+        return np.array(self.estimator.predict(points, quantiles=list(levels)), np.float64)
+
+    def read(self, X: Features) -> Features:
+        """The points in the form that the estimator was fitted to."""
+        return encode_for(self.estimator, X)
 
 
 class ScikitProbabilities(ScikitModel):
     def predict(self, X: Features) -> FloatArray:
-        return call_model(self.estimator.predict_proba, X)[:, 1]
+        return call_model(self.estimator.predict_proba, self.read(X))[:, 1]
 
 
 class ScikitOutlierScores(ScikitModel):
     def predict(self, X: Features) -> FloatArray:
         """Larger for more unusual points."""
         typicality = getattr(self.estimator, "score_samples", None)
-        return -single_column(call_model(typicality or self.estimator.decision_function, X))
+        function = typicality or self.estimator.decision_function
+        return -single_column(call_model(function, self.read(X)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -199,5 +211,13 @@ def fit_clone(estimator: Estimator, X: Features, y: np.ndarray | None, seed: int
     with warnings.catch_warnings():
         # TargetEncoder deprecates the seed that we set, yet shuffles its rows without one.
         warnings.filterwarnings("ignore", ".*random_state.* deprecated", FutureWarning)
-        copy.fit(as_given(X), y)
+        copy.fit(as_given(encode_for(copy, X)), y)
     return copy
+
+
+def encode_for(estimator: Estimator, X: Features) -> Features:
+    """X itself, or in numbers for an estimator that cannot take its text, categories or dates.
+
+    The choice and the levels go by all the rows of the call, so fits and predictions agree.
+    """
+    return as_numbers(X, missing=True) if needs_encoding(estimator, list_contents(X)) else X

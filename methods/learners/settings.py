@@ -1,4 +1,4 @@
-"""Reading and changing an estimator's parameters: its seeds, its threads and its quantile level."""
+"""Reading and changing an estimator's parameters: its seeds, threads, level and kind of input."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from simstudy.contracts.streams import integer_seed
 from simstudy.errors import require_known
@@ -21,6 +23,8 @@ LEVELS = (
     ("objective", "reg:quantileerror", "quantile_alpha"),
     ("strategy", "quantile", "quantile"),
 )
+# The libraries of whose estimators we know which columns they take.
+LIBRARIES = "sklearn", "quantile_forest", "lightgbm", "xgboost"
 
 
 def seed_in_place(estimator: Estimator, seed: int, prefix: str = "") -> None:
@@ -60,7 +64,51 @@ def _is_scikit(estimator: Estimator, parameter: str) -> bool:
     """In scikit-learn itself n_jobs=None is one thread; elsewhere it may be all of them."""
     path = parameter.rpartition("__")[0]
     owner = estimator.get_params()[path] if path else estimator
-    return type(owner).__module__.startswith("sklearn.")
+    return _library(owner) == "sklearn"
+
+
+def needs_encoding(estimator: Estimator, contents: frozenset[str]) -> bool:
+    """Whether columns with these `contents` are of no use to the estimator as they are.
+
+    A pipeline, a frozen model or a class that we do not know is left to read them itself, and so
+    is a search or an ensemble that holds one.
+    """
+    if contents <= {"numbers"}:
+        return False
+    parts = list(_list_parts(estimator))
+    if any(_reads_columns(part) for part in parts):
+        return False
+    innermost = [part for part in parts if len(list(_list_parts(part))) == 1]
+    return not (contents <= {"numbers", "categories"} and all(map(_takes_categories, innermost)))
+
+
+def _list_parts(estimator: Estimator) -> Iterator[Estimator]:
+    """The estimator and all those inside it."""
+    yield estimator
+    for _, part in _walk(estimator.get_params(deep=False), ""):
+        if hasattr(part, "fit") and hasattr(part, "get_params") and not isinstance(part, type):
+            yield from _list_parts(part)
+
+
+def _reads_columns(estimator: Estimator) -> bool:
+    if isinstance(estimator, Pipeline | FrozenEstimator) or _library(estimator) not in LIBRARIES:
+        return True
+    # Boosted trees can be told which columns are categorical, by name or by position.
+    names_columns = not isinstance(getattr(estimator, "categorical_features", None), str | None)
+    return names_columns or (_library(estimator) == "sklearn" and get_tags(estimator).no_validation)
+
+
+def _takes_categories(estimator: Estimator) -> bool:
+    return bool(
+        _library(estimator) == "lightgbm"
+        or getattr(estimator, "enable_categorical", False)
+        or getattr(estimator, "categorical_features", None)
+        or (_library(estimator) == "sklearn" and get_tags(estimator).input_tags.categorical)
+    )
+
+
+def _library(estimator: Estimator) -> str:
+    return type(estimator).__module__.partition(".")[0]
 
 
 def set_level(learner: Estimator | ByLevel, level: float) -> Estimator:

@@ -39,20 +39,17 @@ def rank_test_points(
     learner: LearnerLike | None, data: Screening, train_share: float, seed: int
 ) -> tuple[IntArray, int]:
     """For each test point, how many of the calibration points are as unusual; and their number."""
-    return _rank(as_detector(learner), learner is None, data, train_share, seed)
+    return _rank(as_detector(learner), data, train_share, seed)
 
 
 @shared
 def _rank(
-    detector: Learner, is_default: bool, data: Screening, train_share: float, seed: int
+    detector: Learner, data: Screening, train_share: float, seed: int
 ) -> tuple[IntArray, int]:
     has_sets = getattr(data.X_test, "ndim", 0) == 3 and np.ndim(data.X) == 2
     X, X_test = check_features(data.X, np.concatenate(data.X_test) if has_sets else data.X_test)
     rows = split_for(detector.needs_rows, len(X), train_share, seed)
     train, points, n = X[rows.train], stack_rows(X[rows.calibration], X_test), len(rows.calibration)
-    if is_default and not _is_sparse(X):
-        # The user chose no model, and so had no place to encode text, categories or dates.
-        train, points = as_numbers(train, missing=True), as_numbers(points, missing=True)
     count("fits")
     own_seed = integer_seed(seed, f"outliers/{detector!r}") if detector.random else 0
     scores = _score(detector.train(read_for(detector, train), np.empty(0), own_seed), points)

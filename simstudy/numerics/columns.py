@@ -46,8 +46,10 @@ def holds_numbers(column: "pd.Series") -> bool:
     return describe_content(column) == "numbers"
 
 
-def has_only_numbers(frame: "pd.DataFrame") -> bool:
-    return _is_typed_numeric(frame) or all(holds_numbers(column) for _, column in frame.items())
+def describe_columns(frame: "pd.DataFrame") -> set[str]:
+    if _is_typed_numeric(frame):
+        return {"numbers"}
+    return {describe_content(column) for _, column in frame.items()}
 
 
 def _is_typed_numeric(frame: "pd.DataFrame") -> bool:

@@ -22,8 +22,8 @@ from simstudy.numerics.arrays import (
 )
 from simstudy.numerics.columns import (
     Encoding,
+    describe_columns,
     encode_columns,
-    has_only_numbers,
     holds_numbers,
     match_columns,
 )
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 # Our own learners make a sparse matrix dense if that takes no more than 800 MB.
 MOST_DENSE_ENTRIES = 100_000_000
+NUMBERS = frozenset(["numbers"])
 
 
 class Shaped(Protocol):
@@ -85,11 +86,13 @@ class _Source:
         return encode_columns(_concatenate([_as_frame(part) for part in self.parts]))
 
     @functools.cached_property
-    def is_numeric(self) -> bool:
+    def contents(self) -> frozenset[str]:
         first = self.parts[0]
         if _is_sparse(first) or len(first.shape) > 2:
-            return False
-        return _is_doubles(first) or all(has_only_numbers(_as_frame(part)) for part in self.parts)
+            return frozenset()
+        if _is_doubles(first):
+            return NUMBERS
+        return frozenset().union(*(describe_columns(_as_frame(part)) for part in self.parts))
 
     @functools.cached_property
     def is_finite(self) -> bool:
@@ -227,7 +230,15 @@ def as_plain(X: Features) -> Given:
 
 def is_numeric(X: Features) -> bool:
     """Whether the features are dense and every column holds numbers, of which some may be NaN."""
-    return not isinstance(X, Table) or X.source.is_numeric
+    return list_contents(X) == NUMBERS
+
+
+def list_contents(X: Features) -> frozenset[str]:
+    """What the columns hold, such as "text", for all the rows that were checked together.
+
+    A sparse matrix, or an array of more than two dimensions, has no columns to tell of.
+    """
+    return X.source.contents if isinstance(X, Table) else NUMBERS
 
 
 def _read(values: FeaturesLike, name: str) -> Given:

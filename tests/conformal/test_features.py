@@ -10,9 +10,13 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor, VotingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -22,6 +26,7 @@ from simstudy.contracts.data import Prediction
 from simstudy.methods import conformal, learners
 from simstudy.methods.conformal import entries
 from simstudy.methods.learners import Pretrained
+from simstudy.methods.learners.scikit import encode_for
 from simstudy.numerics.features import as_given, as_numbers, check_features, stack_rows
 
 N = 59
@@ -306,3 +311,51 @@ def test_a_study_passes_names_on_to_its_learner():
     ).summary
     assert not summary["failed"].any()
     assert_allclose(summary["length_mean"], summary["length_mean"].iloc[0])
+
+
+BARE = {
+    "forest": RandomForestRegressor(3),
+    "search": GridSearchCV(Ridge(), {"alpha": [0.1, 10]}, cv=2),
+    "ensemble": VotingRegressor([("a", Ridge()), ("b", KNeighborsRegressor())]),
+    "boosting": HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=3),
+}
+
+
+@pytest.mark.parametrize("learner", BARE.values(), ids=BARE)
+def test_a_bare_estimator_gets_text_and_dates_in_numbers(learner):
+    frame = FRAME.assign(town=FRAME.town.mask(np.arange(N + 3) == N, "Wells"))
+    (numbers,) = map(as_numbers, check_features(frame))
+    found, expected = (
+        conformal.split_conformal(each[:N], Y, each[N:], alpha=0.1, learner=learner, rng=1)
+        for each in (frame, numbers)
+    )
+    assert_allclose([found.lower, found.upper], [expected.lower, expected.upper])
+
+
+@pytest.mark.parametrize(
+    "estimator, columns, is_encoded",
+    [
+        (Ridge(), ["area", "garden"], False),
+        (Ridge(), ["area", "kind"], True),
+        (HistGradientBoostingRegressor(), ["area", "kind"], False),
+        (GridSearchCV(HistGradientBoostingRegressor(), {}), ["area", "kind"], False),
+        (HistGradientBoostingRegressor(), ["kind", "sold"], True),
+        (HistGradientBoostingRegressor(categorical_features=["town"]), ["area", "town"], False),
+        (make_pipeline(OneHotEncoder(), Ridge()), ["town"], False),
+        (GridSearchCV(make_pipeline(OneHotEncoder(), Ridge()), {}), ["town"], False),
+        (FrozenEstimator(Ridge()), ["kind"], False),
+        (type("Mine", (Ridge,), {"__module__": "mine"})(), ["town"], False),
+    ],
+)
+def test_only_estimators_that_cannot_take_a_column_get_it_encoded(estimator, columns, is_encoded):
+    (features,) = check_features(FRAME[columns])
+    assert (encode_for(estimator, features) is not features) == is_encoded
+
+
+@pytest.mark.parametrize("name", ["full_conformal", "jackknife_interval"])
+def test_plain_linear_regression_gets_the_closed_form_on_text(name):
+    found, own = (
+        getattr(conformal, name)(X, Y, X_TEST, alpha=0.1, learner=learner)
+        for learner in (LinearRegression(), learners.LeastSquares())
+    )
+    assert found.guarantee.exact and found.lower.tolist() == own.lower.tolist()

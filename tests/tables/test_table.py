@@ -153,3 +153,14 @@ def test_a_categorical_response_has_the_classes_of_the_whole_file(homes, saved, 
 def test_classes_coded_as_numbers_get_advice(saved):
     with pytest.raises(StudyError, match="list the response in `categorical`"):
         run(scenario="table", path=saved(CLEAN), methods=["lac"], workers=1)
+
+
+@pytest.mark.parametrize(
+    "response, method, preset", [("cost", "split", "forest"), ("kind", "lac", "forest_classifier")]
+)
+def test_the_forest_presets_take_a_text_factor(saved, response, method, preset):
+    rows = "".join(f"{'ab'[i % 2]},{'xy'[i % 2]},{10.5 * (i % 2)}\n" for i in range(600))
+    table = {"path": saved("town,kind,cost\n" + rows), "response": response, "features": ["town"]}
+    results = run("table", [method], learner=preset, replications=2, workers=1, **table)
+    row = results.summary.iloc[0]
+    assert row.failed == 0 and row.coverage == 1 and row.length_mean <= 1
