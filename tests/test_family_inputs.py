@@ -316,3 +316,11 @@ def test_bands_know_their_columns_and_can_be_pickled(function):
             band.contains(reordered)
     with pytest.raises(ValueError, match="dates or durations"):
         function(z.assign(c=pd.NaT))
+
+
+@each_method
+def test_contains_refuses_outcomes_in_another_order(method):
+    sets = method(FRAME[:N], FRAME[N:])
+    assert sets.index.equals(FRAME.index[N:])
+    with pytest.raises(ValueError, match="different orders"):
+        sets.contains(FRAME.age[N:][::-1])

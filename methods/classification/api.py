@@ -11,7 +11,7 @@ from simstudy.numerics.features import FeaturesLike
 from simstudy.parameters import ALPHA
 
 from ..common.groups import Grouping, find_strata, match_strata
-from ..common.inputs import SplitOptions, check_rows, choose_split, split_keywords
+from ..common.inputs import SplitOptions, attach_index, check_rows, choose_split, split_keywords
 from ..common.splitting import draw_seed
 from ..learners.base import LearnerLike
 from ..learners.fitting import as_learner
@@ -106,9 +106,10 @@ def conformal_labels(
     classifier = as_learner(learner, "classifier")
     rows = choose_split(len(data.y), *split, seed, classifier.needs_rows)
     strata = find_strata(groups, data, test_groups)
-    return calibrate_classifier(
+    sets = calibrate_classifier(
         data, classifier, chosen, rows, as_level(alpha), seed, by_class=by_class, strata=strata
     )
+    return attach_index(sets, X_test)
 
 
 def conformalize_probabilities(
@@ -169,6 +170,7 @@ def conformalize_probabilities(
     strata = None
     if groups is not None or test_groups is not None:
         strata = match_strata(groups, test_groups, len(labels), len(test.matrix))
-    return calibrate_labels(
+    sets = calibrate_labels(
         given, chosen, as_level(alpha), draw_seed(rng), by_class=by_class, strata=strata
     )
+    return attach_index(sets, test_probabilities)

@@ -1,10 +1,12 @@
 """Checks on what a user passes to the conformal array functions."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simstudy.answers.base import Answer
 from simstudy.contracts.data import Prediction
 from simstudy.numerics.arrays import (
     IntArray,
@@ -18,6 +20,8 @@ from simstudy.numerics.features import FeaturesLike, Given, check_features
 from .defaults import TRAIN_SHARE
 from .options import spread_options
 from .splitting import Split, split_for
+
+Sets = TypeVar("Sets", bound=Answer)
 
 
 class SplitOptions(NamedTuple):
@@ -50,6 +54,11 @@ def check_rows(X: FeaturesLike, X_test: FeaturesLike, **by_row: object) -> None:
     require_same_index(X_test=X_test, **at_test)
     for name in ("train", "calibration"):
         _refuse_labels(others.get(name), name, X)
+
+
+def attach_index(sets: Sets, X_test: Given) -> Sets:
+    """The sets with the pandas index of their test points, which outcomes must then share."""
+    return replace(sets, index=X_test.index) if is_pandas(X_test) else sets  # type: ignore[call-arg]
 
 
 def _refuse_labels(rows: object, name: str, X: Given) -> None:

@@ -20,7 +20,7 @@ from simstudy.parameters import ALPHA
 from ..common.calibration import CalibratedSets, FittedSets, calibrate, calibrate_split
 from ..common.defaults import LEARNER, QUANTILE_LEARNER
 from ..common.groups import Grouping, find_strata
-from ..common.inputs import SplitOptions, check_data, choose_split, split_keywords
+from ..common.inputs import SplitOptions, attach_index, check_data, choose_split, split_keywords
 from ..common.ranks import upper_quantile, upper_rank, weighted_upper_quantile
 from ..common.scores import (
     Absolute,
@@ -349,12 +349,13 @@ def conformalize_quantiles(
     if sort:
         held_out, test = np.sort(held_out), np.sort(test)
     scores = Band(*held_out.T).scores(as_vector(y, "y", length=len(held_out)))
-    return calibrate(
+    sets = calibrate(
         scores,
         Band(test[:, 0], test[:, 1], prediction=test.mean(axis=1)),
         as_level(alpha),
         draw_seed(rng),
     )
+    return attach_index(sets, test_quantiles)
 
 
 @split_keywords
@@ -421,7 +422,8 @@ def weighted_conformal(
     chosen = named_score(score, learner, quantile_learner) if isinstance(score, str) else score
     rows = choose_split(len(data.y), *split, seed, chosen.needs_rows)
     ratio = choose_weights(data, weights, test_weights, weight_learner, seed)
-    return calibrate_split(data, chosen, rows, alpha, seed, weights=ratio)
+    sets = calibrate_split(data, chosen, rows, alpha, seed, weights=ratio)
+    return attach_index(sets, X_test)
 
 
 @solver_keywords
@@ -490,7 +492,8 @@ def full_conformal(
         if not isinstance(value, int | np.integer) or value < least:
             raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     checked = _choose_any_weights(data, weights, test_weights, weight_learner, seed)
-    return full_sets(data, as_level(alpha), seed, learner, solver, checked, exchangeable=True)
+    sets = full_sets(data, as_level(alpha), seed, learner, solver, checked, exchangeable=True)
+    return attach_index(sets, X_test)
 
 
 def full_conformal_p_values(
@@ -593,7 +596,8 @@ def jackknife_interval(
     [True, False]
     """
     data = check_data(X, y, X_test)
-    return jackknife_sets(data, as_level(alpha), draw_seed(rng), learner, variant, closed_form)
+    sets = jackknife_sets(data, as_level(alpha), draw_seed(rng), learner, variant, closed_form)
+    return attach_index(sets, X_test)
 
 
 def cv_plus_interval(
@@ -645,7 +649,8 @@ def cv_plus_interval(
     """
     data, seed = check_data(X, y, X_test, folds=folds), draw_seed(rng)
     labels = _choose_folds(folds, len(data.y), seed)
-    return cv_plus_sets(data, as_level(alpha), seed, learner, labels, closed_form)
+    sets = cv_plus_sets(data, as_level(alpha), seed, learner, labels, closed_form)
+    return attach_index(sets, X_test)
 
 
 def in_sample_interval(
@@ -687,7 +692,8 @@ def in_sample_interval(
     >>> sets.contains([10, 10]).tolist()
     [True, False]
     """
-    return in_sample_sets(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), learner)
+    sets = in_sample_sets(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), learner)
+    return attach_index(sets, X_test)
 
 
 def gaussian_interval(
@@ -730,7 +736,8 @@ def gaussian_interval(
     >>> sets.contains([10, 10]).tolist()
     [True, False]
     """
-    return gaussian_sets(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), intercept)
+    sets = gaussian_sets(check_data(X, y, X_test), as_level(alpha), draw_seed(rng), intercept)
+    return attach_index(sets, X_test)
 
 
 def _split_sets(
@@ -747,7 +754,8 @@ def _split_sets(
     data = check_data(X, y, X_test, groups=groups, test_groups=test_groups, **split._asdict())
     seed, strata = draw_seed(rng), find_strata(groups, data, test_groups)
     rows = choose_split(len(data.y), *split, seed, score.needs_rows)
-    return calibrate_split(data, score, rows, as_level(alpha), seed, strata=strata)
+    sets = calibrate_split(data, score, rows, as_level(alpha), seed, strata=strata)
+    return attach_index(sets, X_test)
 
 
 def _choose_folds(folds: int | ArrayLike, n: int, seed: int) -> IntArray:

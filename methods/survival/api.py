@@ -12,7 +12,7 @@ from simstudy.numerics.features import FeaturesLike, check_features
 from simstudy.parameters import ALPHA
 
 from ..common.defaults import QUANTILE_LEARNER, WEIGHT_LEARNER
-from ..common.inputs import SplitOptions, check_rows, choose_split, split_keywords
+from ..common.inputs import SplitOptions, attach_index, check_rows, choose_split, split_keywords
 from ..common.scores import OneSided
 from ..common.splitting import draw_seed
 from ..common.weights import Weighting
@@ -105,7 +105,8 @@ def survival_bounds(
     model = model_follow_up(weighting, follow_up, censoring_learner, as_given=True)
     caps = None if c0 is None else _as_candidates(c0)
     procedure = SurvivalCalibration(data, as_level(alpha), caps, survival_learner, model, seed)
-    return procedure.bound(choose_split(len(data.time), *split, seed, procedure.needs_rows))
+    sets = procedure.bound(choose_split(len(data.time), *split, seed, procedure.needs_rows))
+    return attach_index(sets, X_test)
 
 
 @split_keywords
@@ -152,7 +153,8 @@ def naive_survival_bounds(
     data, seed = _check_times(X, time, time, X_test, split), draw_seed(rng)
     score = OneSided(quantile_learner)
     rows = choose_split(len(data.time), *split, seed, score.needs_rows)
-    return bound_naively(data, as_level(alpha), score, rows, seed)
+    sets = bound_naively(data, as_level(alpha), score, rows, seed)
+    return attach_index(sets, X_test)
 
 
 def _check_times(

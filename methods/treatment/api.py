@@ -13,7 +13,7 @@ from simstudy.numerics.features import FeaturesLike
 from simstudy.parameters import ALPHA
 
 from ..common.calibration import FittedSets
-from ..common.inputs import check_data, choose_split
+from ..common.inputs import attach_index, check_data, choose_split
 from ..common.splitting import draw_seed
 from ..common.weights import Probabilities, Weighting
 from . import effects
@@ -110,7 +110,8 @@ def counterfactual_intervals(
     split = choose_split(
         len(data.y), train, calibration, options.train_share, model.seed, needs_rows
     )
-    return model.predict_test_points(split, int(arm), as_level(alpha))
+    sets = model.predict_test_points(split, int(arm), as_level(alpha))
+    return attach_index(sets, X_test)
 
 
 @takes_arm_options
@@ -177,7 +178,8 @@ def seen_effect_intervals(
     split = choose_split(
         len(data.y), train, calibration, options.train_share, model.seed, needs_rows
     )
-    return effects.predict_seen(model, split, data.features_test, seen, as_level(alpha))
+    sets = effects.predict_seen(model, split, data.features_test, seen, as_level(alpha))
+    return attach_index(sets, X_test)
 
 
 @takes_arm_options
@@ -239,7 +241,8 @@ def effect_intervals(
     data = _check_units(X, treated, y, X_test, population)
     model = _build_model(data, propensity, options, rng)
     share = as_level(options.train_share, "train_share")
-    return effects.predict_unseen(construction, model, share, as_level(alpha))
+    sets = effects.predict_unseen(construction, model, share, as_level(alpha))
+    return attach_index(sets, X_test)
 
 
 def _check_units(

@@ -1,7 +1,7 @@
 """Sets of class labels, and the truth that they are scored against."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from simstudy.contracts.labels import (
     list_classes,
     name_columns,
 )
-from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray, require_index
 from simstudy.numerics.compiled import compiled, compiled_sums
 
 SetScore = tuple[int, float, float, int, float, ArrayLike | None, dict[str, float | Curve]]
@@ -122,6 +122,8 @@ class LabelSets(Answer):
         Takes the true labels and returns p-values for as many of the points as it likes.
     groups : dict of Groups, optional
         The method's own groups of test points. Each adds a curve of coverage and one of size.
+    index : pandas.Index, optional
+        The labels of the test points. `contains` refuses a Series that has others.
 
     Examples
     --------
@@ -136,6 +138,7 @@ class LabelSets(Answer):
     classes: LabelArray | None = None
     pivot: Callable[[LabelArray], ArrayLike | None] | None = None
     groups: Mapping[str, Groups] | None = None
+    index: pd.Index | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         mask, classes = np.asarray(self.mask), self.classes
@@ -163,10 +166,11 @@ class LabelSets(Answer):
 
     def to_frame(self) -> pd.DataFrame:
         """The mask with the classes as its columns."""
-        return pd.DataFrame(self.mask, columns=self._columns(None))
+        return pd.DataFrame(self.mask, self.index, self._columns(None))
 
     def contains(self, y: ArrayLike) -> BoolArray:
         """Whether each point's set holds its label in `y`."""
+        require_index(self.index, y)
         labels = as_labels(y, "y", length=len(self.mask))
         return self._look_up(self._find_columns(labels, None))
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +23,11 @@ from simstudy.answers.tallies import (
 )
 from simstudy.contracts.data import Stream
 from simstudy.contracts.draw import Target, value_of
-from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray
+from simstudy.numerics.arrays import BoolArray, FloatArray, IntArray, require_index
 from simstudy.numerics.compiled import compiled
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The rows of the table that one replication's measures are summed from.
 ROWS = (
@@ -65,6 +68,8 @@ class PredictionSets(Answer):
         Other parts of the truth, whose coverage is reported under these names.
     groups : dict of Groups, optional
         The method's own groups of test points. Each adds a curve of coverage and one of length.
+    index : pandas.Index, optional
+        The labels of the test points. `contains` refuses a Series that has others.
     target, guarantee, extras
         As for every `Answer`.
 
@@ -80,6 +85,7 @@ class PredictionSets(Answer):
     pivot: Callable[[FloatArray], ArrayLike] | None = None
     other_targets: Mapping[str, Target | str] | None = None
     groups: Mapping[str, Groups] | None = field(default=None, kw_only=True)
+    index: "pd.Index | None" = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if type(self.lower) is not np.ndarray or type(self.upper) is not np.ndarray:
@@ -93,7 +99,11 @@ class PredictionSets(Answer):
 
     def contains(self, y: ArrayLike) -> BoolArray:
         """Whether each point's set holds its value in `y`."""
+        require_index(self.index, y)
         y = np.asarray(y)
+        if y.shape == (*self.lower.shape, 1):
+            # A single column would be compared with every set.
+            y = y[..., 0]
         inside = (self.lower <= y) & (y <= self.upper)
         if self.gaps is not None:
             point, start, end = self.gaps

@@ -1,10 +1,13 @@
 """Array types, and the checks that public array functions apply to a user's input."""
 
 import itertools
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.intp]
@@ -67,6 +70,12 @@ def require_same_index(**arguments: object) -> None:
                 f"the indexes of {name} and {other_name} have {fault}; align them, or pass "
                 f"{other_name}.to_numpy() to match rows by position"
             )
+
+
+def require_index(index: "pd.Index | None", y: object) -> None:
+    """Refuse pandas outcomes whose index is not that of the test points, if they had one."""
+    if index is not None:
+        require_same_index(X_test=index.to_series(), y=y)
 
 
 def require_same_columns(**tables: object) -> None:

@@ -359,3 +359,13 @@ def test_plain_linear_regression_gets_the_closed_form_on_text(name):
         for learner in (LinearRegression(), learners.LeastSquares())
     )
     assert found.guarantee.exact and found.lower.tolist() == own.lower.tolist()
+
+
+@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
+def test_contains_checks_the_index_of_the_outcomes(function):
+    sets, outcomes = function(NUMBERS[:N], Y, NUMBERS[N:], alpha=0.1, rng=1), PRICE[N:]
+    expected = ((sets.lower <= outcomes) & (outcomes <= sets.upper)).tolist()
+    for form in outcomes, outcomes.to_numpy(), outcomes.to_frame():
+        assert sets.contains(form).tolist() == expected
+    with pytest.raises(ValueError, match="X_test and y have the same labels in different orders"):
+        sets.contains(outcomes[::-1])
