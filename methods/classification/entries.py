@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from simstudy.answers.labels import LabelSets
 from simstudy.contracts.guarantee import Guarantee
 from simstudy.contracts.labels import Classification
@@ -76,7 +78,11 @@ def label_oracle(
     """The likeliest labels by the true probabilities, randomised to hold exactly 1 - alpha."""
     chances = known_probabilities(data.X_test)
     _, uniforms = draw_uniforms(0, len(chances), shared_seed)
-    mask = Adaptive()(chances, chances, uniforms) <= 1 - alpha
+    # Equally likely labels enter in turn. They would share a score, and so overshoot together.
+    order = np.argsort(-chances, axis=1, kind="stable")
+    ranked, mask = np.take_along_axis(chances, order, 1), np.empty(chances.shape, bool)
+    totals = ranked.cumsum(axis=1) - (1 - uniforms[:, None]) * ranked
+    np.put_along_axis(mask, order, totals <= 1 - alpha, 1)
     return LabelSets(mask, data.classes, guarantee=Guarantee(1 - alpha, 1 - alpha))
 
 

@@ -117,3 +117,9 @@ def test_intervals_cover_within_each_group_of_a_study():
     assert curve["x"].tolist() == ["< 2", "2 to 4", ">= 4"]
     assert (np.abs(curve["value"] - 0.825) < 0.025 + 3 * curve["se"]).all()
     assert row["pivot_distance"] < 1.95 / np.sqrt(400)
+
+
+def test_the_oracle_covers_exactly_when_classes_are_equally_likely():
+    draw = imbalanced_classes(np.random.default_rng(0), n_test=4000, imbalance=1, separation=0)
+    coverage = label_oracle(draw.data, 0.2, 0, draw.known["probabilities"]).mask.mean(axis=1)
+    assert abs(coverage.mean() - 0.8) < 4 * coverage.std() / np.sqrt(4000)
