@@ -60,6 +60,10 @@ def _cut_strata(grouping: dict[Column, list[float]], tables: tuple[Features, Fea
     if len(grouping) != 1:
         raise ValueError("groups takes one column with its cut points; for more, give a function")
     ((column, cuts),) = grouping.items()
+    if np.asarray(cuts).dtype.kind not in "iuf":
+        raise ValueError(
+            f"the cut points of groups must be numbers, not {cuts}; to cut dates, give a function"
+        )
     edges = np.array(cuts, np.float64, ndmin=1)
     if not (edges.size and np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
         raise ValueError(f"the cut points of groups must be finite and increasing, not {cuts}")
@@ -106,6 +110,11 @@ def _take_column(features: Features, column: Column) -> ArrayLike:
         place = names.index(column if column in names else alike[0])
     elif str(column).isdecimal() and 1 <= int(column) <= width:
         place = int(column) - 1
+        if str(column) in names and names[place] != str(column):
+            raise ValueError(
+                f"groups={column} may be column number {column}, counted from 1, or the column "
+                f"with that name; for the name, pass '{column}'"
+            )
     elif names and isinstance(column, str):
         raise unknown("column for groups", column, names)
     else:

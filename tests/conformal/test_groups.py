@@ -94,3 +94,17 @@ def test_missing_values_form_a_group_beside_the_cuts():
 def test_faults_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         split_conformal(X, Y, X_TEST, learner=ZERO, **options)
+
+
+def test_a_number_that_names_another_column_is_refused():
+    numbered = FRAME.set_axis(range(3), axis=1)
+    data = numbered[:120], Y, numbered[120:]
+    with pytest.raises(ValueError, match="for the name, pass '1'"):
+        split_conformal(*data, learner=ZERO, groups=1)
+    named = split_conformal(*data, learner=ZERO, groups="1")
+    assert_allclose(named.upper, split_conformal(X, Y, X_TEST, learner=ZERO, groups="site").upper)
+
+
+def test_cut_points_must_be_numbers():
+    with pytest.raises(ValueError, match="must be numbers"):
+        split_conformal(X, Y, X_TEST, learner=ZERO, groups={"age": ["2021-01-01"]})
