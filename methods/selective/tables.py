@@ -59,7 +59,7 @@ class UserData(NamedTuple):
         fit, columns = inference.fit, inference.columns
         every = np.arange(len(fit.coef))
         origins = np.where(every == 0, self.origin, 0.0)
-        coef = (fit.matrix.uncentre(fit.coef, every) + inference.shrink * origins)[columns]
+        coef = (fit.matrix.uncentre(fit.coef, every) / inference.shrink + origins)[columns]
         names, units = [self.names[j] for j in columns], self.units[columns]
         table = tabulate_law(inference.law, alpha, names, coef >= 0, origins[columns], units)
         table.insert(1, "lasso", coef * units)
