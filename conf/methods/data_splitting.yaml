@@ -6,4 +6,4 @@ data_splitting:
       others.
     guarantee: Coverage of exactly 1 - alpha for Gaussian noise with known sigma; approximate otherwise.
     assumptions: Independent rows; noise of constant variance, or a logistic model.
-    source: Cox (1975).
+    source: Cox (1975); Firth (1993) for the logistic family.

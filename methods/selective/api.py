@@ -18,6 +18,7 @@ from simstudy.parameters import ALPHA
 from ..common.options import spread_options
 from ..lasso.path import solve_path
 from . import procedures
+from .classical import HeldOutEstimator
 from .docstrings import fill_docstring
 from .lasso_fit import LassoFit, build_matrix, relative_weights
 from .logistic import LogisticEstimator
@@ -558,6 +559,7 @@ def data_splitting(
     *,
     selection_share: float = SPLITTING_SHARE,
     sigma: Sigma = None,
+    estimator: HeldOutEstimator = "firth",
     alpha: float = ALPHA,
     rng: RandomSource = None,
     lasso: LassoOptions,
@@ -574,6 +576,9 @@ def data_splitting(
     sigma : float or "estimate", optional
         The noise's standard deviation. By default it is 1 for the logistic family, and is estimated
         from the held-out residuals for the Gaussian.
+    estimator : {"firth", "mle"}
+        The estimate for the logistic family. "mle" is biased away from 0, and undercovers, when
+        the coefficients are large and many columns are selected.
     $level
     $penalty
     $lasso
@@ -598,7 +603,9 @@ def data_splitting(
     >>> table.variable[table.p_two_sided < 0.01].tolist()
     ['intercept', 0, 3]
     """
-    split = partial(procedures.split_rows, share=as_level(selection_share, "selection_share"))
+    require_known("estimator", estimator, among=get_args(HeldOutEstimator))
+    share = as_level(selection_share, "selection_share")
+    split = partial(procedures.split_rows, share=share, estimator=estimator)
     return check_data(X, y, lasso, sigma, rng).report(split, alpha)
 
 

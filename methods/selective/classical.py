@@ -1,7 +1,7 @@
 """The t and Wald laws for columns that are taken as given."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -9,10 +9,13 @@ from scipy import special
 from simstudy.numerics.arrays import FloatArray
 from simstudy.numerics.glm import fit_glm
 
+from .firth import fit_firth
 from .lasso_fit import LassoFit, ModelMatrix
 from .noise import NoiseLevel, Sigma, is_estimated, refuse_exact_fit
 from .penalty import as_positive
 from .truncated import t_point
+
+HeldOutEstimator = Literal["firth", "mle"]
 
 
 class Student(NamedTuple):
@@ -34,12 +37,14 @@ class Student(NamedTuple):
 
 
 def fit_classically(
-    matrix: ModelMatrix, y: FloatArray, fit: LassoFit, sigma: Sigma
+    matrix: ModelMatrix, y: FloatArray, fit: LassoFit, sigma: Sigma, estimator: HeldOutEstimator
 ) -> tuple[Student, NoiseLevel]:
-    """What `lm` or `glm` prints for the columns that `fit` selected, on these rows."""
+    """What `lm` or `glm` prints for the selected columns on these rows, or else Firth's fit."""
     X, columns = matrix.X[:, fit.active], fit.active
     if len(columns) == 0:
         coef, inverse = np.empty(0), np.empty((0, 0))
+    elif fit.logistic and estimator == "firth":
+        coef, inverse = fit_firth(matrix.X, y, columns, np.zeros(len(columns)))
     elif fit.logistic or y is not fit.y:
         coef, inverse, *_ = fit_glm(X, y, fit.lasso.link)
     else:

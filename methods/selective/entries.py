@@ -18,7 +18,7 @@ from simstudy.parameters import MAX_SIZE, Count, NonNegative, Proportion
 
 from ..common.options import spread_options
 from . import procedures
-from .classical import Student
+from .classical import HeldOutEstimator, Student
 from .lasso_fit import LassoFit
 from .logistic import LogisticEstimator
 from .noise import Sigma
@@ -189,13 +189,20 @@ def splitting(
     shared_seed: int,
     held_out: Literal["rows", "noise"] = "rows",
     selection_share: Proportion = SPLITTING_SHARE,
+    estimator: HeldOutEstimator = "firth",
     *,
     lasso: LassoOptions,
     known: Knowledge,
 ) -> Intervals:
-    split = procedures.split_rows if held_out == "rows" else procedures.split_noise
-    inference = split(known.pose(data, lasso, shared_seed), selection_share)
-    return _answer(inference, alpha, known.known_signals, _level_of(inference, alpha, known))
+    problem = known.pose(data, lasso, shared_seed)
+    if held_out == "rows":
+        inference = procedures.split_rows(problem, selection_share, estimator)
+    else:
+        inference = procedures.split_noise(problem, selection_share)
+    # Firth's estimate is shrunk, so it overcovers.
+    is_shrunk = lasso.family == "logistic" and estimator == "firth"
+    guarantee = _at_least(alpha, True) if is_shrunk else _level_of(inference, alpha, known)
+    return _answer(inference, alpha, known.known_signals, guarantee)
 
 
 @lasso_and_known_keywords

@@ -5,6 +5,7 @@ step from the LASSO undoes too little of its shrinkage when the coefficients are
 default is Firth's estimate, with the event's limits carried over to its scale.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Literal
 
@@ -22,6 +23,9 @@ from .penalty import as_positive
 from .truncated import Truncated
 
 LogisticEstimator = Literal["firth", "one_step"]
+
+# Where the log-odds have a larger sd, simulated 90% intervals for the full model cover 80% to 85%.
+WIDEST_LOG_ODDS = 6
 
 
 def find_dispersion(fit: LassoFit, sigma: Sigma, estimator: LogisticEstimator) -> float:
@@ -65,6 +69,12 @@ def _full_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:
     if len(fit.active) == 0:
         return np.empty(0), np.empty(0)
     (coef, inverse), contrasts = _fit_all(fit.X, fit.y), full_contrasts(fit)
+    if (fit.X @ coef).std() > WIDEST_LOG_ODDS:
+        warnings.warn(
+            "the full model nearly separates the two classes, so the intervals for its "
+            "coefficients may cover less often than they claim",
+            stacklevel=2,
+        )
     return contrasts @ coef, np.vecdot(contrasts @ inverse, contrasts)
 
 

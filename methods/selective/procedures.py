@@ -12,7 +12,7 @@ from simstudy.numerics.arrays import FloatArray, IntArray, as_matrix, as_vector
 from simstudy.numerics.glm import Link, fit_glm
 
 from ..common.splitting import random_split
-from .classical import Student, fit_classically
+from .classical import HeldOutEstimator, Student, fit_classically
 from .full_targets import full_given_selected, full_given_signs
 from .lasso_fit import LassoFit, build_matrix, select
 from .logistic import LogisticEstimator, find_dispersion, firth_given_selected, firth_law
@@ -103,7 +103,7 @@ class Inference(NamedTuple):
 
 def ignore_selection(problem: Problem) -> Inference:
     fit = problem.select()
-    return Inference(fit, fit_classically(fit.matrix, fit.y, fit, None)[0], fit.active)
+    return Inference(fit, fit_classically(fit.matrix, fit.y, fit, None, "mle")[0], fit.active)
 
 
 def condition(problem: Problem, variant: Variant, estimator: LogisticEstimator) -> Inference:
@@ -193,7 +193,7 @@ def bound_all_models(problem: Problem, bound: Literal["posi", "scheffe"]) -> Inf
     return inference.without_intercept() if is_posi else inference
 
 
-def split_rows(problem: Problem, share: float) -> Inference:
+def split_rows(problem: Problem, share: float, estimator: HeldOutEstimator) -> Inference:
     """Select on a share of the rows and refit on the others."""
     X = as_matrix(problem.X, "X")
     y = as_vector(problem.y, "y", length=len(X))
@@ -202,14 +202,16 @@ def split_rows(problem: Problem, share: float) -> Inference:
     chosen, held = random_split(len(y), share, problem.seed)
     fit = problem._replace(X=as_matrix(X[chosen], "X"), y=as_vector(y[chosen], "y")).select()
     matrix = build_matrix(as_matrix(X[held], "X"), problem.lasso.intercept)
-    law, noise = fit_classically(matrix, as_vector(y[held], "y"), fit, problem.sigma)
+    law, noise = fit_classically(matrix, as_vector(y[held], "y"), fit, problem.sigma, estimator)
     return Inference(fit, law, fit.active, noise=noise, rows=held)
 
 
 def split_noise(problem: Problem, share: float) -> Inference:
     """Select on a noisy copy of y, and refit on what is independent of it."""
     _require_gaussian(problem, "randomised splitting")
-    noise = problem.noise().approximate()
+    # Cross-validation keeps many more columns where a small estimate of sigma drew little noise.
+    noise = problem.noise()
+    noise = noise.discount() if problem.lasso.penalty == "cv" else noise.approximate()
     copy, rest = _split_response(problem.y, noise.sigma, share, problem.seed, "randomisation")
     fit = problem.with_response(copy).select()
     estimate = _regress_for("projection", fit, rest)

@@ -60,6 +60,12 @@ def test_a_cross_validated_penalty():
     assert_uniform(results)
 
 
+def test_data_splitting_with_large_logistic_coefficients_and_many_columns():
+    # This penalty selects about as many columns as cross-validation does.
+    shape = {"signals": 5, "strength": 30}
+    assert_covers(run("sparse_logistic", ["data_splitting"], 400, shape, penalty=0.35))
+
+
 def test_the_pairs_model_on_few_rows():
     assert_covers(run("lasso_null", ["pairs"], 1000, {"n": 25}))
 
@@ -112,7 +118,7 @@ def test_cross_validation_is_exact_for_a_known_sigma(signals):
 @pytest.mark.calibration
 @pytest.mark.parametrize(("n", "p"), [(22, 20), (25, 20), (100, 20), (30, 60)])
 def test_cross_validation_with_an_estimated_sigma(n, p):
-    methods = ["polyhedral", "carving", "hybrid"] + ["full_model"] * (n > p)
+    methods = ["polyhedral", "carving", "hybrid", "randomised_splitting"] + ["full_model"] * (n > p)
     shape, options = {"n": n, "p": p, "signals": 0}, {"sigma": "estimate", "bound": "scheffe"}
     assert_above_floor(run("sparse_linear", methods, 2000, shape, penalty="cv", **options))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import norm
+from scipy.stats import norm, t
 
 from simstudy.methods import selective
 
@@ -150,3 +150,17 @@ def test_help_shows_every_option():
         signature = inspect.signature(function)
         assert len(str(signature)) < 300 and signature.parameters["alpha"].default == 0.05
         assert all(f"\n{option} :" in function.__doc__ for option in signature.parameters)
+
+
+@pytest.mark.parametrize("name", ["carving", "randomised_splitting"])
+def test_the_lasso_of_a_noisy_copy_is_on_the_scale_of_y(name):
+    rng = np.random.default_rng(34)
+    X = rng.normal(50, 10, (100, 2))
+    y = 120 + X @ [3, -2] + 1e-4 * rng.standard_normal(100)
+    assert_allclose(FUNCTIONS[name](X, y).lasso, [120, 3, -2], rtol=1e-4)
+
+
+@pytest.mark.parametrize(("penalty", "df"), [("auto", 6), ("cv", 3)])
+def test_cross_validation_halves_the_degrees_of_freedom_of_randomised_splitting(penalty, df):
+    table = selective.randomised_splitting(*whole_numbers(13, 6), penalty=penalty, rng=0)
+    assert_allclose(table.upper - table.estimate, t.isf(0.025, df) * table.sd)

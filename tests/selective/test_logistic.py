@@ -92,3 +92,20 @@ def test_cross_validation_is_refused_where_it_would_lose_the_level(name, family)
     with pytest.raises(ValueError, match="data_splitting keeps it"):
         getattr(selective, name)(X, y, family=family, penalty="cv")
     assert len(selective.data_splitting(X, y, family=family, penalty="cv", rng=0))
+
+
+@pytest.mark.parametrize(("options", "added"), [({}, 0.5), ({"estimator": "mle"}, 0.0)])
+def test_data_splitting_refits_the_held_out_rows_by_firth_unless_told(options, added):
+    counts = (30, 10, 10, 30)
+    x, y = np.repeat([1, 1, 0, 0], counts), np.repeat([1, 0, 1, 0], counts)
+    table = selective.data_splitting(x, y, family="logistic", penalty=0.01, rng=0, **options)
+    d, c, b, a = np.bincount((2 * x + y)[table.attrs["held_out"]]) + added
+    assert_allclose(table.estimate, np.log([c / d, a * d / (b * c)]), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["full_model", "polyhedral_full_target"])
+def test_a_full_model_that_nearly_separates_the_classes_warns(name):
+    from sklearn.datasets import load_breast_cancer
+
+    with pytest.warns(UserWarning, match="nearly separates"):
+        getattr(selective, name)(*load_breast_cancer(return_X_y=True), family="logistic")
