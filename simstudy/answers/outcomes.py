@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,16 @@ class Law(Protocol):
 
     def quantile(self, level: float) -> FloatArray:
         """Each test point's quantile."""
+
+
+class _ScipyLaw:
+    """One of SciPy's frozen distributions, whose parameters may be the same at all test points."""
+
+    def __init__(self, frozen: Any, shape: tuple[int, ...]) -> None:
+        self.cdf, self._ppf, self._shape = frozen.cdf, frozen.ppf, shape
+
+    def quantile(self, level: float) -> FloatArray:
+        return np.broadcast_to(self._ppf(level), self._shape)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -71,3 +81,7 @@ class Outcomes:
     def __post_init__(self) -> None:
         if type(self.y) is not np.ndarray:
             object.__setattr__(self, "y", np.asarray(self.y, np.float64))
+        if self.law is not None and not hasattr(self.law, "quantile"):
+            if not hasattr(self.law, "ppf"):
+                raise TypeError("a law needs cdf and quantile, or must be one of SciPy's")
+            object.__setattr__(self, "law", _ScipyLaw(self.law, self.y.shape))

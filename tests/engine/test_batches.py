@@ -281,3 +281,17 @@ def test_a_method_that_always_crashes_is_skipped_without_trying_whole_blocks(tmp
     monkeypatch.setattr(schedule, "TRIAL", 1)
     simstudy.run(normals, [crash, student], grid={"n": [3, 4]}, replications=8, workers=1)
     assert (tmp_path / "log").read_text() == ".."
+
+
+@pytest.mark.parametrize("mark", [batched, lambda function: function])
+def test_a_law_may_be_one_of_scipys(mark):
+    def scenario(rng, size=None):
+        centre = rng.normal(size=(size, 4) if size else 4)
+        return Draw(centre, simstudy.Outcomes(rng.normal(centre), scipy.stats.norm(centre)))
+
+    def around(data, alpha):
+        return simstudy.PredictionSets(data - 1, data + 1)
+
+    methods = {"plain": around, "twin": batched(around)}
+    summary = simstudy.run(mark(scenario), methods, replications=20, workers=1).summary
+    np.testing.assert_allclose(summary["coverage"], math.erf(0.5**0.5))
