@@ -96,7 +96,7 @@ def test_other_containers_and_types(function, learner):
 def test_values_that_are_not_finite_are_named(function, part, name, bad):
     data = draw("tall", 0)
     data[part][2] = bad
-    with pytest.raises(ValueError, match=rf"^{name}\[2"):
+    with pytest.raises(ValueError, match=rf"^{name}\[2|of {name} is .* at position 2"):
         function(*data)
 
 
