@@ -8,8 +8,8 @@ from simstudy.config.binding import Binder
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.registry import Registry
 from simstudy.engine.job import Job
-from simstudy.engine.preflight import find_refusal
-from simstudy.engine.replicate import Replicator
+from simstudy.engine.preflight import inspect_job
+from simstudy.engine.replicate import Budget, Replicator
 
 REGISTRY = Registry(Catalogue.find())
 METHODS = [*REGISTRY.catalogue.files("methods")]
@@ -22,15 +22,16 @@ def replicator(scenario, method):
     binder, entry = Binder(REGISTRY), REGISTRY.entry("scenario", scenario)
     settings = [("", entry.get("_settings_", {}))]
     call = binder.method(method, REGISTRY.entry("methods", method), settings)
-    return Replicator(Job(binder.scenario(scenario, entry), 0, [(call, 0.1)], True), [0] * 4)
+    job = Job(binder.scenario(scenario, entry), 0, 0, [(call, 0.1)], True, None)
+    return Replicator(job, [0] * 4)
 
 
 def assert_some_pair_runs(pairs):
     """The type of the data does not say all: a probit target also needs a binary response."""
     errors = []
     for pair in pairs:
-        if find_refusal(replicator(*pair), 0, {}) is None:
-            ((block,),) = replicator(*pair).run(0, 1, 0, {}).blocks
+        if inspect_job(replicator(*pair), 0, {}, False).refusal is None:
+            ((block,),) = replicator(*pair).run(range(1), Budget(0), {}, 0, True).blocks
             if "error" not in block:
                 return
             errors.append(block["error"][0])
