@@ -46,8 +46,9 @@ class _Parameters(Answer):
         if self.extras and (taken := {"fcr", "simultaneous_coverage"} & self.extras.keys()):
             raise ValueError(f"'{min(taken)}' is already a measure of this answer")
         value, labels = value_of(self.target, truth), None
-        is_dict = pivot is not None and any(isinstance(values, Mapping) for values in given)
+        is_dict = False
         if self.names is not None or not PLAIN.issuperset(map(type, given)):
+            is_dict = any(isinstance(values, Mapping) for values in given)
             given = tuple(unframe(values, bool(lead)) for values in given)
             labels = find_labels(self.names, *given)
         if labels is None or (lead and not are_names(labels)):
