@@ -41,12 +41,13 @@ def identify(fit: LassoFit) -> FullGram:
     n, p = fit.X.shape
     if p > n:
         raise ValueError(
-            f"the full model needs more rows than columns, not {n} rows and {p} columns"
+            f"the full model needs more rows than columns, not {n} rows and "
+            f"{p - fit.lasso.intercept} columns" + " with an intercept" * fit.lasso.intercept
         )
     full = factorise(fit.X, fit.curvature if fit.logistic else None)
     if len(full.kept) < p:
         raise ColumnError(
-            "the full model's coefficients are not identified: column {} of X is zero, "
+            "the full model's coefficients are not identified: column {} of X is constant, "
             "a duplicate or a linear combination of those before it",
             int(np.setdiff1d(np.arange(p), full.kept)[0]) - fit.lasso.intercept,
         )

@@ -13,8 +13,8 @@ from simstudy.numerics.glm import Link, fit_glm
 
 from ..common.splitting import random_split
 from .classical import HeldOutEstimator, Student, fit_classically
-from .full_targets import full_given_selected, full_given_signs
-from .lasso_fit import LassoFit, build_matrix, select
+from .full_targets import factorise, full_given_selected, full_given_signs
+from .lasso_fit import ColumnError, LassoFit, ModelMatrix, build_matrix, select
 from .logistic import LogisticEstimator, find_dispersion, firth_given_selected, firth_law
 from .marginal_signs import partial_given_active
 from .noise import NoiseLevel, Sigma, find_noise
@@ -202,8 +202,23 @@ def split_rows(problem: Problem, share: float, estimator: HeldOutEstimator) -> I
     chosen, held = random_split(len(y), share, problem.seed)
     fit = problem._replace(X=as_matrix(X[chosen], "X"), y=as_vector(y[chosen], "y")).select()
     matrix = build_matrix(as_matrix(X[held], "X"), problem.lasso.intercept)
-    law, noise = fit_classically(matrix, as_vector(y[held], "y"), fit, problem.sigma, estimator)
+    try:
+        law, noise = fit_classically(matrix, as_vector(y[held], "y"), fit, problem.sigma, estimator)
+    except ValueError:
+        _refuse_lost_column(matrix, fit)
+        raise
     return Inference(fit, law, fit.active, noise=noise, rows=held)
+
+
+def _refuse_lost_column(held_out: ModelMatrix, fit: LassoFit) -> None:
+    """Name a selected column that the held-out rows cannot estimate, such as a rare category's."""
+    lost = np.delete(fit.active, factorise(held_out.X[:, fit.active], None).kept)
+    if len(lost):
+        raise ColumnError(
+            "column {} of X is selected, but on the held-out rows it is constant or collinear "
+            "with other selected columns",
+            int(lost[0]) - fit.lasso.intercept,
+        ) from None
 
 
 def split_noise(problem: Problem, share: float) -> Inference:

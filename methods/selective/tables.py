@@ -81,6 +81,8 @@ def check_data(
     lasso = _check_options(lasso, p, labels)
     if lasso.family == "logistic":
         require_binary(response)
+        if lasso.intercept and np.ptp(response) == 0:
+            raise ValueError(f"a logistic fit needs both classes, but every y is {response[0]:g}")
     # A binary response stays as it is, for the sake of the links that need it.
     is_binary = bool(np.isin(response, (0, 1)).all())
     column_units, y_unit = _find_units(matrix), 1.0 if is_binary else float(_find_units(response))

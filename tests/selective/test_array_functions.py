@@ -123,7 +123,7 @@ def test_a_response_without_noise_is_refused(name, data):
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
 def test_tiny_tied_samples_give_a_sound_table_or_a_cause(name, family):
     rng = np.random.default_rng(12)
-    causes = "not unique|more rows|exactly|collinear|separate|not identified|has no"
+    causes = "not unique|more rows|exactly|collinear|separate|not identified|has no|both classes"
     for _ in range(60):
         n, p = rng.integers(1, 14), rng.integers(1, 5)
         X, y = rng.integers(0, 3, (n, p)), rng.integers(0, 2 if family == "logistic" else 4, n)

@@ -164,3 +164,19 @@ def test_the_lasso_of_a_noisy_copy_is_on_the_scale_of_y(name):
 def test_cross_validation_halves_the_degrees_of_freedom_of_randomised_splitting(penalty, df):
     table = selective.randomised_splitting(*whole_numbers(13, 6), penalty=penalty, rng=0)
     assert_allclose(table.upper - table.estimate, t.isf(0.025, df) * table.sd)
+
+
+def test_errors_speak_of_the_data_as_given():
+    rng = np.random.default_rng(35)
+    X = pd.DataFrame(rng.standard_normal((40, 2)), columns=["age", "dose"])
+    y = X.age + rng.standard_normal(40)
+    held = selective.data_splitting(X, y, rng=0).attrs["held_out"]
+    rare = X.index == X.index.difference(held)[0]
+    with pytest.raises(ValueError, match="column 'rare' of X is selected, but on the held-out"):
+        selective.data_splitting(X.assign(rare=rare), y + 50 * rare, rng=0)
+    with pytest.raises(ValueError, match="column 'year' of X is constant"):
+        selective.full_model(X.assign(year=2020), y)
+    with pytest.raises(ValueError, match="40 rows and 40 columns with an intercept"):
+        selective.full_model(rng.standard_normal((40, 40)), y)
+    with pytest.raises(ValueError, match="needs both classes, but every y is 1"):
+        selective.polyhedral(X, np.ones(40), family="logistic")
