@@ -17,9 +17,9 @@ def binomial(rng, size, n=30, p=0.3):
 
 
 @simstudy.batched
-def wald(data, known_n):
+def wald(data, alpha, known_n):
     share = data / known_n
-    half = Z * np.sqrt(share * (1 - share) / known_n)
+    half = special.ndtri(1 - alpha / 2) * np.sqrt(share * (1 - share) / known_n)
     return simstudy.Intervals(share - half, share + half)
 
 
