@@ -9,7 +9,7 @@ from simstudy.analysis.rounding import with_error
 from simstudy.analysis.study import Analysis
 from simstudy.analysis.summary import free_names
 from simstudy.errors import StudyError
-from simstudy.store.manifest import Finding, Question, Search
+from simstudy.store.manifest import Finding, Question, Search, Trial
 
 MOST_FINDINGS = 40
 CAVEAT = (
@@ -33,7 +33,8 @@ def list_trials(results: Analysis) -> pd.DataFrame:
     tables = []
     for row, finding in zip(results.manifest.rows, search_of(results).findings, strict=True):
         keys = pd.DataFrame([finding.cell | trial.values for trial in finding.trials])
-        own = pd.DataFrame(map(dict, finding.trials)).drop(columns="values")
+        own = pd.DataFrame(map(dict, finding.trials), columns=list(Trial.model_fields))
+        own = own.drop(columns="values")
         own.insert(0, "method", row.method)
         tables.append(keys.join(own.rename(columns=free_names(own.columns, keys.columns))))
     return pd.concat(tables, ignore_index=True)

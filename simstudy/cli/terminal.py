@@ -62,6 +62,10 @@ def print_table(columns: Mapping[str, Sequence[object]]) -> None:
     Console(width=10_000).print(table)
 
 
+def _spell_key(value: object) -> object:
+    return f"{value:.12g}".replace("nan", "") if isinstance(value, float) else value
+
+
 def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[object]]:
     keys = dict.fromkeys([*summary.loc[:, :"method"].columns[1:-1], *results.manifest.axes])
     columns = {
@@ -69,6 +73,9 @@ def _columns(results: Results, summary: pd.DataFrame) -> dict[str, list[object]]
         for key in [*keys, "method", results.column("parameter")]
         if key in summary
     }
+    if results.manifest.search:
+        # A solution that does not exist is empty, and leaves the others whole numbers.
+        columns = {key: list(map(_spell_key, own)) for key, own in columns.items()}
     if summary["replications"].nunique() > 1:
         columns["replications"] = list(summary["replications"])
     columns |= {name: list(summary[name]) for name in ("failed", "empty") if summary[name].any()}

@@ -271,6 +271,7 @@ class _Table:
         words, key = self.view.words, str(values.name)
         cells = [words.value(key, value) for value in values]
         is_number = values.dtype.kind in "iuf" and cells == list(map(format_signed, values))
+        cells = ["" if is_number and cell == "nan" else cell for cell in cells]
         return Column(words.heading(key), cells, is_number, is_key=True)
 
     def _choose_decimals(self, name: str) -> int | None:

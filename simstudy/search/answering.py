@@ -79,17 +79,17 @@ def _claim_folder(inquiry: Inquiry, output: Path | None) -> Iterator[None]:
         yield
         return
     with lock_folder(output) as folder:
-        is_new = not folder.names(f"{STAGES}/scan/replications") and not (output / NAME).exists()
-        if is_new or "all" in inquiry.options.recompute:
-            if not is_new and _read_question(folder) != inquiry.question:
-                folder.remove(STAGES)
-        elif (earlier := _read_question(folder)) != inquiry.question:
+        # A search that ended with its scan may have been a mistake, such as a misspelt measure.
+        has_results = (output / NAME).exists() or (output / STAGES / "round-1").exists()
+        if (earlier := _read_question(folder)) == inquiry.question:
+            note("Resuming the search.")
+        elif has_results and "all" not in inquiry.options.recompute:
             raise StudyError(
                 f"{output} holds {_tell_apart(earlier, inquiry.question)}. "
                 "Use another output, or replace it with recompute=all"
             )
         else:
-            note("Resuming the search.")
+            folder.remove(STAGES)
         folder.write(QUESTION, inquiry.question.model_dump_json(indent=1).encode())
         yield
 

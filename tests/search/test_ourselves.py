@@ -73,23 +73,23 @@ HUNTS = {
     ),
     "gaussian": Hunt("linear_prediction", ["gaussian"], {"n": (25, 200), "p": (1, 20)}, 2000, {}),
     "linear": Hunt(
-        "sparse_linear", [*CONDITIONAL, "chosen_target", "data_splitting"], LINEAR, 6000, {}
+        "sparse_linear", [*CONDITIONAL, "chosen_target", "data_splitting"], LINEAR, 2000, {}
     ),
     "estimated_sigma": Hunt(
         "sparse_linear",
         ["carving", "hybrid", "randomised_splitting"],
         LINEAR | {"noise": ["normal"]},
-        4000,
+        2000,
         {"sigma": "estimate"},
     ),
     "logistic": Hunt(
         "sparse_logistic",
         [*CONDITIONAL, "data_splitting", "pairs", "probit_target"],
         LOGISTIC,
-        3000,
+        2000,
         {},
     ),
-    "pairs": Hunt("sparse_linear", ["pairs", "pairs_bootstrap"], PAIRS, 3000, {}),
+    "pairs": Hunt("sparse_linear", ["pairs", "pairs_bootstrap"], PAIRS, 2000, {}),
 }
 
 

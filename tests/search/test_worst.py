@@ -94,6 +94,13 @@ def test_the_command_resumes_and_prints_a_run_that_repeats_it(tmp_path):
     assert "not a search's" in run_command(*words, "output=b", folder=tmp_path).stderr
 
 
+def test_a_misspelt_measure_does_not_spoil_the_folder(tmp_path):
+    keys = {"over": OVER, "direction": "min", "budget": 2000, "output": tmp_path, "report": False}
+    with pytest.raises(simstudy.StudyError, match="did you mean 'coverage'"):
+        simstudy.worst(known.clusters, known.z, measure="coverge", workers=1, **keys)
+    assert simstudy.worst(known.clusters, known.z, measure="coverage", workers=1, **keys).check()
+
+
 def patchy(rng, x: Proportion = 0.5, kind="a"):
     """Coverage is .8 for kind b with x near .5, and else .95 wherever it exists."""
     if x > 0.9:
@@ -181,7 +188,6 @@ def test_an_assertion_hunts():
         ({"replications": 5000}, "at most half"),
         ({"precision": 0.01}, "does not take precision"),
         ({"measure": "mean_estimate"}, "with direction="),
-        ({"measure": "coverge", "direction": "min"}, "did you mean 'coverage'"),
         ({"measure": "wild", "direction": "max"}, "no Monte Carlo error"),
         ({"parameter": "slope"}, "unknown parameter 'slope'"),
         ({"over": {"correlation": (-9.0, -8.0)}}, "every point fails"),
