@@ -8,6 +8,7 @@ about: >-
 replications: 10000
 alpha: 0.1
 penalty: 1.5
+sigma: 1.0
 small_sample: false
 scenario:
   n: 500

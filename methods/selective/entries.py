@@ -42,13 +42,15 @@ class Knowledge(NamedTuple):
 
     sigma: Sigma = None
     known_sigma: float | None = None
-    known_gaussian_noise: bool = False
+    known_gaussian_noise: bool | None = None
     known_linear_mean: bool = False
     known_signals: Sequence[int] = ()
     """The columns that matter. They serve only to count how many the selection finds."""
 
     def pose(self, data: Regression, lasso: LassoOptions, seed: int) -> Problem:
-        use_known = self.sigma is None and lasso.family == "gaussian"
+        # Under heavy tails the LASSO selects most in samples whose spread exceeds the true sigma.
+        is_trusted = self.known_gaussian_noise is None or self.known_gaussian_noise
+        use_known = self.sigma is None and lasso.family == "gaussian" and is_trusted
         return Problem(data.X, data.y, lasso, self.known_sigma if use_known else self.sigma, seed)
 
     def is_exact_for(self, inference: Inference) -> bool:

@@ -73,7 +73,7 @@ HUNTS = {
     ),
     "gaussian": Hunt("linear_prediction", ["gaussian"], {"n": (25, 200), "p": (1, 20)}, 2000, {}),
     "linear": Hunt(
-        "sparse_linear", [*CONDITIONAL, "chosen_target", "data_splitting"], LINEAR, 2000, {}
+        "sparse_linear", [*CONDITIONAL, "chosen_target", "data_splitting"], LINEAR, 6000, {}
     ),
     "estimated_sigma": Hunt(
         "sparse_linear",

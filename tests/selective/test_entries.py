@@ -113,6 +113,16 @@ def test_the_guarantee_is_exact_only_for_gaussian_noise_of_known_size():
         assert not guarantee(**estimated | doubt).exact
 
 
+def test_a_known_sigma_is_not_used_for_noise_that_is_known_not_to_be_gaussian():
+    data = lasso_null(np.random.default_rng(19)).data
+
+    def lower(**options):
+        return entries.conditional(data, 0.1, 0, known_sigma=1.0, **options).lower.tolist()
+
+    assert lower(known_gaussian_noise=False) == lower(sigma="estimate") != lower()
+    assert lower(known_gaussian_noise=False, sigma=1.0) == lower()
+
+
 @pytest.mark.calibration
 def test_logistic_methods_cover_their_own_targets_under_signal():
     methods = [*EXACT[:-2], "pairs", "pairs_bootstrap", "probit_target"]
@@ -137,7 +147,7 @@ LONG_RUNS = {
         {"intercept": True, "sigma": "estimate"},
     ),
     "rosi_logistic_known": ("sparse_logistic", "full_model", COIN, {"intercept": True}),
-    "hetero_parametric": ("sparse_linear", "polyhedral", HETEROSCEDASTIC, {}),
+    "hetero_parametric": ("sparse_linear", "polyhedral", HETEROSCEDASTIC, {"sigma": 1.0}),
     "hetero_sandwich": ("sparse_linear", "pairs", HETEROSCEDASTIC, {"small_sample": False}),
 }
 
