@@ -1,5 +1,6 @@
 from . import plot as plot
 from .answers.bands import Bands as Bands
+from .answers.base import Answer as Answer
 from .answers.intervals import Estimates as Estimates
 from .answers.intervals import Intervals as Intervals
 from .answers.labels import Labels as Labels
@@ -13,8 +14,15 @@ from .answers.tallies import Curve as Curve
 from .api import merge as merge
 from .api import run as run
 from .contracts.batches import batched as batched
+from .contracts.data import Censored as Censored
+from .contracts.data import Curves as Curves
+from .contracts.data import Observational as Observational
 from .contracts.data import Prediction as Prediction
 from .contracts.data import Regression as Regression
+from .contracts.data import Screening as Screening
+from .contracts.data import SeenOutcomes as SeenOutcomes
+from .contracts.data import Stream as Stream
+from .contracts.data import ZScores as ZScores
 from .contracts.draw import Draw as Draw
 from .contracts.draw import Target as Target
 from .contracts.guarantee import Guarantee as Guarantee

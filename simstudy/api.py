@@ -1,5 +1,7 @@
 """Running a study from Python."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,16 +34,94 @@ def run(
     output: str | Path | None = None,
     config_dir: str | Path | None = None,
     **settings: Any,
-) -> "Results":
-    """Run a study and return its results. Nothing is written unless `output` is given.
+) -> Results:
+    """Run a Monte Carlo study and return its results.
 
-    `scenario` and `methods` take functions and registered names alike. A dict of methods gives
-    their labels, and `{"use": method, "parameter": value}` changes one's parameters. `grid` maps
-    keys to the values to sweep; a bare name such as `n` is the scenario's parameter. `settings`
-    are the command line's other keys: `replications`, `alpha`, `seed`, `workers`, `precision`,
-    `**{"scenario.n": 50}` and so on.
+    In each replication the scenario draws one data set, and every method answers on it. The answers
+    are scored against the truth. Each combination of the values in `grid` is called a *cell*.
 
-    A method that fails is counted in the summary, and its errors are in `results.failures`.
+    Parameters
+    ----------
+    scenario : function or str
+        A function ``scenario(rng, ...)`` that returns a `Draw`, or a registered name.
+    methods : list or dict
+        Functions ``method(data, alpha, ...)`` that return an `Answer`, or registered names. The
+        keys of a dict are labels, and a value ``{"use": method, "parameter": value}`` changes a
+        method's parameters.
+    study : str, optional
+        The name of a study file, which the other arguments override.
+    grid : dict of list, optional
+        The values to sweep, which are crossed. A key is a parameter of the scenario or of the
+        methods, ``"alpha"`` or ``"seed"``.
+    output : str or Path, optional
+        The results folder. An earlier run in it is resumed. By default nothing is written.
+    config_dir : str or Path, optional
+        A folder of registered names, which is searched before ``conf/``.
+    **settings
+        The options below, and single values for parameters of the scenario or of the methods, such
+        as ``n=50`` or ``**{"methods.split.train_share": 0.8}``.
+
+    Returns
+    -------
+    Results
+        Its `~Results.summary` has each measure with its Monte Carlo error, and the verdicts.
+
+    Other Parameters
+    ----------------
+    replications : int, default 1000
+        How many there are in each cell.
+    alpha : float, default 0.05
+        One less the level of the intervals, or the level of the tests.
+    seed : int, default 0
+        All random numbers derive from it.
+    precision : float, optional
+        Stop a method early in a cell, once the error of its coverage or rejection rate is so small.
+    zip : list of str, optional
+        Keys of `grid` that move together and are not crossed.
+    exclude : list of dict, optional
+        Cells to leave out, each given by some of its values.
+    independent_cells : bool, default False
+        Whether each cell has random numbers of its own.
+    workers : int, optional
+        The number of processes, by default one for each core. It changes no number.
+    runner : str or dict, default "local"
+        ``"dask"``, or ``{"use": "dask", "address": ...}`` for a running cluster.
+    shard : str, optional
+        ``"I/N"`` computes one of N shares of the replications, for `merge` to join.
+    timeout : float, optional
+        The seconds that one method may take on one replication.
+    memory_gb : float, default 8
+        The memory that one worker may use, in GiB.
+    share : bool, default True
+        Whether `shared` functions are computed once for all methods. It changes no number.
+    recompute : list of str, optional
+        The methods whose results in `output` are to be replaced, or ``"all"``.
+    vouch : list of str, optional
+        The methods whose results in `output` are to be kept although their code has changed.
+    report : bool, default True
+        Whether to write figures, tables and report.html into `output`.
+    about : str, optional
+        A sentence for the top of the report.
+    expect, published, figures : list of dict, optional
+        As in a study file: the violations that the study means to show, other people's numbers,
+        and the figures for the report.
+
+    Notes
+    -----
+    A replication on which a method raises an error is counted as failed, and is not drawn again.
+    The errors are listed in `Results.failures`.
+
+    Examples
+    --------
+    >>> def normal(rng, n=10):
+    ...     return simstudy.Draw(data=rng.normal(size=n), truth=0.0)
+    >>> def wald(data):
+    ...     return simstudy.Estimates(data.mean(), se=data.std(ddof=1) / len(data) ** 0.5)
+    >>> results = simstudy.run(normal, [wald], grid={"n": [3, 100]}, replications=5000)
+    >>> results.summary[["n", "method", "verdict"]]
+         n method     verdict
+    0    3   wald    violated
+    1  100   wald  consistent
     """
     overrides = study_overrides(scenario, methods, study, grid, settings)
     if output is not None:
@@ -67,7 +147,7 @@ def check_session(session: Session) -> None:
     session.dispatcher.check()
 
 
-def complete_run(session: Session, output: Path | None, command: str | None = None) -> "Results":
+def complete_run(session: Session, output: Path | None, command: str | None = None) -> Results:
     """Compute what `output` lacks, and write its summary and its report."""
     from simstudy.results import Results
 
@@ -78,7 +158,7 @@ def complete_run(session: Session, output: Path | None, command: str | None = No
     return results
 
 
-def merge(folders: Iterable[str | Path], output: str | Path, *, report: bool = True) -> "Results":
+def merge(folders: Iterable[str | Path], output: str | Path, *, report: bool = True) -> Results:
     """Join the folders that the shards of a job array wrote into the folder of one run.
 
     The result equals that of the same study run without `shard`. Missing, repeated, unfinished and
@@ -116,7 +196,7 @@ def merge(folders: Iterable[str | Path], output: str | Path, *, report: bool = T
     return results
 
 
-def publish(results: "Results", folder: Folder, *, report: bool) -> None:
+def publish(results: Results, folder: Folder, *, report: bool) -> None:
     """Write the summary and, if asked, the report."""
     summary, path = as_csv(results.summary), folder.path / "summary.csv"
     if not (path.is_file() and path.read_bytes() == summary):

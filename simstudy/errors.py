@@ -6,7 +6,16 @@ from collections.abc import Iterable
 
 
 class StudyError(ValueError):
-    """A study cannot be planned, run or opened as asked."""
+    """A study cannot be planned, run or opened as asked. The message says what to change.
+
+    Examples
+    --------
+    >>> try:
+    ...     simstudy.run(study="lasso_nul")
+    ... except simstudy.StudyError as error:
+    ...     print(error)
+    unknown study 'lasso_nul'; did you mean 'lasso_null'?
+    """
 
 
 def require_known(kind: str, *names: object, among: Iterable[object]) -> None:

@@ -1,4 +1,16 @@
-"""Annotations that give a parameter its range. The planner checks every value against them."""
+"""Annotations that give a parameter of a scenario or a method its range.
+
+Write ``def sample(rng, n: Size = 30)``, and every value of ``n`` is checked before a study runs.
+
+=============== ======================================
+``Size``        a whole number from 1 to 100,000,000
+``Count``       a whole number from 0 to 100,000,000
+``Positive``    a number above 0
+``NonNegative`` a number that is at least 0
+``Probability`` a number from 0 to 1
+``Proportion``  a number strictly between 0 and 1
+=============== ======================================
+"""
 
 from typing import Annotated
 

@@ -1,5 +1,7 @@
 """The results of a study: their analysis, and what can be done with them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -22,8 +24,27 @@ if TYPE_CHECKING:
     from simstudy.engine.replay import Replay
 
 
-def load(path: str | Path) -> "Results":
-    """Open a results folder. Nothing in it is run, so it may be someone else's."""
+def load(path: str | Path) -> Results:
+    """Open the results of an earlier run.
+
+    Nothing in the folder is run, so it may be someone else's.
+
+    Parameters
+    ----------
+    path : str or Path
+        The `output` of the run.
+
+    Returns
+    -------
+    Results
+        The same as the run returned.
+
+    Examples
+    --------
+    >>> _ = simstudy.run(study="lasso_null", replications=50, output="mine", report=False)
+    >>> simstudy.load("mine").methods
+    ['naive', 'polyhedral']
+    """
     folder = Folder(Path(path).expanduser())
     return Results(folder, read_manifest(folder, path), folder.path)
 
@@ -43,7 +64,7 @@ def from_table(
     upper: str | None = None,
     truth: str | Truth | None = None,
     **file_options: Unpack[FileOptions],
-) -> "Results":
+) -> Results:
     """Make results of replications that were run elsewhere, such as in R or Stata.
 
     They have the summary, verdicts, comparisons, figures and tables of a run.
@@ -136,7 +157,28 @@ def performance(
 
 
 class Results(Analysis):
-    """An `Analysis` that can also be replayed, saved and reported."""
+    """The results of a study, as `run`, `load` and `from_table` return them.
+
+    Start from `summary`. It has one row for each cell of the design, method and named parameter.
+    Where a member takes a `row`, that is a label of the summary's index.
+
+    Attributes
+    ----------
+    path : Path or None
+        The results folder, if there is one.
+    manifest : Manifest
+        The study's settings, and the versions and the command that ran it.
+    is_restricted : bool
+        Whether these results come from `where_all_succeeded`.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=50)
+    >>> results.summary[["method", "replications", "failed"]]
+           method  replications  failed
+    0       naive            50       0
+    1  polyhedral            50       0
+    """
 
     def __init__(
         self, files: Files, manifest: Manifest, path: Path | None, plan: Plan | None = None
@@ -144,11 +186,31 @@ class Results(Analysis):
         super().__init__(files, manifest, path)
         self._plan = plan
 
-    def replay(self, row: int, replication: int, config_dirs: Sequence[str] = ()) -> "Replay":
-        """Run one replication again in this process, and return its data, truth and answer.
+    def replay(self, row: int, replication: int, config_dirs: Sequence[str] = ()) -> Replay:
+        """Run one replication again in this process, where it can be inspected or debugged.
 
-        Errors are raised. For results from `load`, this imports and runs the functions that the
-        folder names.
+        An error of the method is raised. For results from `load`, this imports and runs the
+        functions that the folder names.
+
+        Parameters
+        ----------
+        row : int
+            A row of the summary.
+        replication : int
+            Its number, from 0.
+        config_dirs : list of str, optional
+            Folders in which to look for the study's own files, if they have moved.
+
+        Returns
+        -------
+        Replay
+            Its attributes are `data`, `truth`, `answer` and `shared_seed`.
+
+        Examples
+        --------
+        >>> results = simstudy.run("heteroscedastic", ["split"], n=50, replications=5)
+        >>> results.replay(row=0, replication=3).data.y.shape
+        (50,)
         """
         from simstudy.engine.replay import replay_arm, restore_arm
 
@@ -161,17 +223,52 @@ class Results(Analysis):
         return replay_arm(arm, replication)
 
     def trials(self) -> pd.DataFrame:
-        """Every point that `worst` or `solve` tried, with its stage and what was measured there.
+        """List every point that `worst` or `solve` tried.
 
-        The extreme values among them are partly luck. Only the summary is free of that.
+        Returns
+        -------
+        DataFrame
+            Each point's stage and what was measured there. The extreme values among them are partly
+            luck. Only the summary is free of that.
+
+        Examples
+        --------
+        >>> over = {"n": (5, 50)}
+        >>> results = simstudy.worst("positive_scores", "empirical_bound", over=over, budget=2000)
+        >>> int(results.trials()["failed"].sum())
+        0
         """
         return list_trials(self)
 
     def save_summary(self) -> None:
+        """Write summary.csv into the results folder again.
+
+        Examples
+        --------
+        >>> _ = simstudy.run(study="lasso_null", replications=50, output="mine", report=False)
+        >>> simstudy.load("mine").save_summary()
+        """
         self._store.files.write("summary.csv", as_csv(self.summary))
 
     def report(self, output: str | Path | None = None) -> Path:
-        """Write figures, tables and report.html, by default into the results folder."""
+        """Write the figures, the tables and report.html.
+
+        Parameters
+        ----------
+        output : str or Path, optional
+            The folder to write into. By default it is the results folder.
+
+        Returns
+        -------
+        Path
+            That of report.html.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"estimate": [0.1, -0.3, 0.4], "truth": 0.0})
+        >>> simstudy.from_table(made).report("audit").name
+        'report.html'
+        """
         from simstudy.report.build import write_report
 
         return write_report(self, output)

@@ -12,6 +12,7 @@ from simstudy.search.api import worst
 if TYPE_CHECKING:
     from simstudy.results import Results
 
+__all__ = ["assert_coverage", "assert_uniform"]
 __tracebackhide__ = True
 REPLICATIONS, BUDGET = 10_000, 100_000
 
@@ -43,9 +44,8 @@ def assert_coverage(
 
     Examples
     --------
-    >>> assert_coverage("lasso_null", "polyhedral", alpha=0.1)  # doctest: +SKIP
-    >>> ranges = {"strength": (0, 8), "n": (50, 500)}
-    >>> assert_coverage("sparse_linear", "polyhedral", over=ranges)  # doctest: +SKIP
+    >>> assert_coverage("lasso_null", "polyhedral", alpha=0.1, replications=2000)
+    >>> assert_coverage("positive_scores", "rank_bound", over={"n": (50, 500)}, budget=3000)
     """
     false_alarm = as_level(false_alarm, "false_alarm")
     if over is None:
@@ -63,11 +63,14 @@ def assert_uniform(
 ) -> None:
     """Fail unless the method's pivots at the truth, or its null p-values, have their promised law.
 
-    The parameters are those of `assert_coverage`, without `over`.
+    Parameters
+    ----------
+    scenario, method, false_alarm, **settings
+        As for `assert_coverage`.
 
     Examples
     --------
-    >>> assert_uniform("lasso_null", "polyhedral")  # doctest: +SKIP
+    >>> assert_uniform("lasso_null", "polyhedral", replications=4000)
     """
     false_alarm = as_level(false_alarm, "false_alarm")
     settings.setdefault("replications", REPLICATIONS)

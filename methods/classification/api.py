@@ -1,5 +1,7 @@
 """Sets of labels for one data set of your own, from a classifier or from its probabilities."""
 
+from __future__ import annotations
+
 from typing import cast
 
 from numpy.random import Generator

@@ -1,5 +1,7 @@
 """Calibration: from held-out scores and a band at the test points to prediction sets."""
 
+from __future__ import annotations
+
 import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple

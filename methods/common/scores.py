@@ -86,7 +86,18 @@ class _OfLearner:
 
 
 class Absolute(_OfLearner):
-    """|y - mu(x)|, with mu fitted by the regressor `learner`."""
+    """The conformity score ``|y - mu(x)|``, which gives intervals of one length.
+
+    Parameters
+    ----------
+    learner : Learner or estimator
+        The regressor that fits mu.
+
+    Examples
+    --------
+    >>> from simstudy.methods.learners import Ridge
+    >>> score = Absolute(Ridge())
+    """
 
     def __init__(self, learner: LearnerLike) -> None:
         super().__init__(learner, "regressor")
@@ -100,10 +111,22 @@ class Absolute(_OfLearner):
 
 
 class LocallyScaled(_OfLearner):
-    """|y - mu(x)| / max(rho(x), floor), with rho fitted to the absolute training residuals.
+    """The conformity score ``|y - mu(x)| / max(rho(x), floor)``, which follows the spread.
 
-    `scale_learner` defaults to `learner`, or to boosted trees if that cannot be refitted. `floor`
-    defaults to a tenth of the mean absolute residual.
+    Parameters
+    ----------
+    learner : Learner or estimator
+        The regressor that fits mu.
+    scale_learner : Learner or estimator, optional
+        Fits rho to the absolute training residuals. The default is `learner` or, if that is
+        pretrained, boosted trees.
+    floor : float, optional
+        The least scale. The default is a tenth of the mean absolute residual.
+
+    Examples
+    --------
+    >>> from simstudy.methods.learners import Ridge, Spline
+    >>> score = LocallyScaled(Ridge(), scale_learner=Spline())
     """
 
     def __init__(
@@ -145,9 +168,19 @@ def absolute_residuals(model: Model, X: Features, y: FloatArray) -> FloatArray:
 
 
 class Quantiles(_OfLearner):
-    """The CQR score, from quantiles fitted at alpha / 2 and 1 - alpha / 2 and sorted at each point.
+    """The conformity score of conformalized quantile regression, ``max(lo - y, y - hi)``.
 
-    Variant `r` scales it by the band's width, and `m` each side by its distance from the median.
+    Parameters
+    ----------
+    learner : Learner, estimator or ByLevel
+        Fits the quantiles at alpha / 2 and 1 - alpha / 2, which are sorted at each point.
+    variant : {"plain", "r", "m"}
+        ``r`` scales the score by hi - lo, and ``m`` each side by its distance from the median.
+
+    Examples
+    --------
+    >>> from simstudy.methods.learners import LinearQuantiles
+    >>> score = Quantiles(LinearQuantiles(), variant="r")
     """
 
     def __init__(self, learner: LearnerLike, variant: QuantileVariant = "plain") -> None:
@@ -174,7 +207,25 @@ class Quantiles(_OfLearner):
 
 
 class OneSided(_OfLearner):
-    """q(x) - y with the alpha quantile for a lower bound; y - q(x) with 1 - alpha for an upper."""
+    """The conformity score for a one-sided bound.
+
+    Parameters
+    ----------
+    learner : Learner, estimator or ByLevel
+        Fits the quantile q.
+    side : {"lower", "upper"}
+        A lower bound has the score q(x) - y, with q at alpha. An upper bound has y - q(x), with q
+        at 1 - alpha.
+
+    Examples
+    --------
+    >>> from simstudy.methods.learners import LinearQuantiles
+    >>> x = np.linspace(0, 1, 100)
+    >>> score = OneSided(LinearQuantiles(), side="lower")
+    >>> sets = weighted_conformal(x, x**2, [0.5], weights=x, test_weights=[0.5], score=score, rng=1)
+    >>> sets.upper
+    array([inf])
+    """
 
     def __init__(self, learner: LearnerLike, side: Literal["lower", "upper"] = "lower") -> None:
         require_known("side", side, among=("lower", "upper"))

@@ -1,5 +1,7 @@
 """Conformal prediction for one data set of your own, as arrays or DataFrames."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
@@ -202,7 +204,7 @@ def locally_weighted_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """Intervals that follow the spread: mu(x) +- rho(x) Q+ of the scores |y - mu| / rho.
+    """Intervals that follow the spread: mu(x) +- rho(x) Q+ of the scores ``|y - mu| / rho``.
 
     Parameters
     ----------
@@ -378,7 +380,7 @@ def weighted_conformal(
 
     Parameters
     ----------
-    X, y, X_test, alpha, learner, groups, test_groups, rng, train, calibration, train_share
+    X, y, X_test, alpha, learner, rng, train, calibration, train_share
         As in `split_conformal`.
     weights, test_weights : array_like, optional
         The test density of x over its training density, up to one common factor, at each row of X
@@ -557,7 +559,7 @@ def jackknife_interval(
     closed_form: bool = True,
     rng: Generator | int | None = None,
 ) -> FittedSets:
-    """Intervals from the fits m_i without row i and their residuals R_i = |y_i - m_i(x_i)|.
+    """Intervals from the fits m_i without row i and their residuals ``R_i = |y_i - m_i(x_i)|``.
 
     Parameters
     ----------

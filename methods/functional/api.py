@@ -5,6 +5,8 @@ Each set holds the next curve with probability at least 1 - alpha, and without t
 grid points.
 """
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +38,7 @@ def sup_norm_band(
     train_share: float = TRAIN_SHARE,
     rng: np.random.Generator | int | None = None,
 ) -> CurveSet:
-    """The band g +- s Q+ of the score max_t |z(t) - g(t)| / s(t). The set is the band itself.
+    """The band g +- s Q+ of the score ``max_t |z(t) - g(t)| / s(t)``. The set is the band itself.
 
     Parameters
     ----------
@@ -114,7 +116,7 @@ def l2_full_band(z: ArrayLike, *, alpha: float = ALPHA, grid: ArrayLike | None =
     """Full conformal prediction with the squared L2 distance from the mean of all n + 1 curves.
 
     With d_i = z_i - mean, curve i scores at least as much as a new one exactly when that lies in
-    the ball with centre mean - d_i / (n - 1) and radius n |d_i| / (n - 1). The set is the curves
+    the ball with centre mean - d_i / (n - 1) and radius ``n |d_i| / (n - 1)``. The set is the curves
     in at least floor((n + 1) alpha) balls. The band is Q- and Q+ of the balls' envelopes: it holds
     the set, and may be slightly wider than the set's own envelope.
 

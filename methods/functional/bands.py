@@ -1,5 +1,7 @@
 """Conformal sets of curves. `api` has the formulas."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
@@ -33,9 +35,25 @@ ROUNDING = 1 + 1e-11
 
 @dataclass(frozen=True, eq=False, slots=True)
 class CurveSet(Bands):
-    """A conformal set of curves, which lies inside the band from `lower` to `upper`.
+    """A conformal set of curves, with the band that it lies in.
 
-    `prediction` is the mean curve. `columns` names the grid points, if a DataFrame did.
+    Attributes
+    ----------
+    lower, upper : ndarray
+        The band, at each point of the grid.
+    prediction : ndarray
+        The mean curve.
+    columns : list or None
+        The names of the grid points, if a DataFrame gave them.
+    guarantee : Guarantee
+        The bounds on the chance that the set holds a new curve.
+
+    Examples
+    --------
+    >>> curves = np.random.default_rng(0).normal(size=(200, 10))
+    >>> band = sup_norm_band(curves, rng=1)
+    >>> band.contains([np.zeros(10), np.full(10, 9.0)]).tolist()
+    [True, False]
     """
 
     prediction: FloatArray | None = field(default=None, kw_only=True)

@@ -1,5 +1,7 @@
 """The contract of a learner, and the shared calls through which methods fit and predict."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -27,14 +29,28 @@ class Model(Protocol):
 
 
 class Learner(ABC):
-    """Settings only, as a frozen dataclass: equal learners share their fits.
+    """The base class of the built-in learners. Subclass it to write one of your own.
 
-    `train` is given the features as doubles, with categories encoded. A learner that sets
-    `takes_features` is given them as they are held, and reads them with `as_given` or `as_numbers`.
+    A learner holds settings only, as a frozen dataclass, so that equal learners share their fits.
+    Its `train` receives the features as doubles, with categories encoded, and returns a model that
+    has ``predict(X)``. A scikit-learn estimator needs no such class.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class TrimmedFit(Learner):
+    ...     limit: float = 3.0
+    ...     def train(self, X, y, seed):
+    ...         return LeastSquares().train(X, y.clip(-self.limit, self.limit), seed)
+    >>> model = TrimmedFit().train(np.array([[0.0], [1.0]]), np.array([0.0, 9.0]), seed=0)
+    >>> model.predict(np.array([[1.0]])).round(6)
+    array([3.])
     """
 
     task: ClassVar[Task] = "regressor"
     random: ClassVar[bool] = False
+    # If set, `train` gets features as they are held, to read with `as_given` or `as_numbers`.
     takes_features: ClassVar[bool] = False
 
     @property
@@ -42,7 +58,7 @@ class Learner(ABC):
         """False for a model that was fitted elsewhere, which leaves every row for calibration."""
         return True
 
-    def as_exact(self, rows: int) -> "Learner":
+    def as_exact(self, rows: int) -> Learner:
         """Our own learner that solves the same problem on so many rows of numbers, or else this."""
         return self
 

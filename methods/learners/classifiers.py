@@ -46,12 +46,26 @@ class _OneClass:
 class Logistic(Learner):
     """Logistic regression with an intercept, for weights that stay usable with many columns.
 
+    Parameters
+    ----------
+    shrink : bool
+        False gives plain maximum likelihood, which needs many rows for each column.
+
+    Notes
+    -----
     A weak prior on the slopes gives separated classes a solution. With under 20 rows of the rarer
     class per column, the columns that stand out on their own form one group and the rest another.
     A penalised fit reduces each group to one index, and the labels are regressed on the two. That
     undoes the penalty's pull towards equal weights, which would leave part of a shift uncorrected.
 
-    `shrink=False` is plain maximum likelihood, which needs many rows for each column.
+    Examples
+    --------
+    >>> from simstudy.methods.conformal import weighted_conformal
+    >>> rng = np.random.default_rng(0)
+    >>> x, x_test = rng.normal(size=400), rng.normal(0.5, size=100)
+    >>> y = x + rng.normal(size=400)
+    >>> weighted_conformal(x, y, x_test, weight_learner=Logistic(), rng=1).lower.shape
+    (100,)
     """
 
     shrink: bool = True

@@ -15,7 +15,7 @@ from .linear import LinearModel, centre_data
 
 @dataclass(frozen=True)
 class Lasso(Learner):
-    """The LASSO, which minimises RSS / 2 + penalty |b|_1 exactly. Columns are not standardised.
+    """The LASSO, which minimises ``RSS / 2 + penalty |b|_1`` exactly. Columns are not standardised.
 
     Parameters
     ----------

@@ -53,7 +53,7 @@ class LeastSquares(Learner):
 
 @dataclass(frozen=True)
 class Ridge(Learner):
-    """Ridge regression, which minimises RSS + penalty |b|^2. Columns are not standardised.
+    """Ridge regression, which minimises ``RSS + penalty |b|^2``. Columns are not standardised.
 
     Parameters
     ----------

@@ -1,5 +1,7 @@
 """Adaptive conformal inference on one stream of outcomes or scores."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
 from numbers import Integral

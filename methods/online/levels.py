@@ -1,5 +1,7 @@
 """The recursions that choose each step's level. A step misses when its level exceeds its beta."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Literal, get_args
@@ -24,10 +26,33 @@ MIXING = 1 / (2 * HORIZON)
 
 
 def aci_levels(beta: ArrayLike, *, alpha: float = ALPHA, gamma: float = GAMMA) -> FloatArray:
-    """ACI's level at each step, given the largest level `beta` at which that step is covered.
+    """Compute the level of adaptive conformal inference (ACI) at each step.
 
-    a_1 = alpha and a_(t+1) = a_t + gamma (alpha - miss_t), never clipped. A step size of 0 keeps
-    the level fixed. Gibbs and Candes (2021).
+    The levels are ``a[0] = alpha`` and ``a[t + 1] = a[t] + gamma * (alpha - miss[t])``. They are
+    never clipped.
+
+    Parameters
+    ----------
+    beta : array_like
+        For each step, the largest level at which its outcome is covered.
+    alpha : float
+        The share of misses to aim at.
+    gamma : float
+        The step size. With 0 the level stays fixed.
+
+    Returns
+    -------
+    ndarray
+        The level at each step.
+
+    References
+    ----------
+    Gibbs and Candes (2021). Adaptive conformal inference under distribution shift. NeurIPS 34.
+
+    Examples
+    --------
+    >>> aci_levels([0.5, 0.01, 0.5], alpha=0.1, gamma=0.1).round(2)
+    array([0.1 , 0.11, 0.02])
     """
     if not 0 <= gamma < math.inf:
         raise ValueError(f"gamma must be finite and at least 0, not {gamma!r}")
@@ -53,13 +78,39 @@ def dtaci_levels(
     eta: float | EtaRule = ETA,
     mixing: float = MIXING,
 ) -> FloatArray:
-    """DtACI's level at each step, given the largest level `beta` at which that step is covered.
+    """Compute the level of dynamically tuned adaptive conformal inference (DtACI) at each step.
 
-    The level is a weighted mean of K copies of ACI, one for each of `gammas`. After each step the
-    weights are multiplied by exp(-eta pinball loss) and mixed with equal ones by a share `mixing`.
-    With I = 500, eta "fixed" is sqrt(3 (log(2 K I) + 1) / I) / (alpha (1 - alpha)), and "adaptive"
-    is sqrt((log(2 K I) + 1) / the sum of the last I squared losses) once there are I of them.
-    Gibbs and Candes (2022).
+    The level is a weighted mean of K copies of ACI, each with its own step size. After each step
+    the weights are multiplied by exp(-eta loss), for the pinball loss, and mixed with equal ones.
+
+    Parameters
+    ----------
+    beta : array_like
+        For each step, the largest level at which its outcome is covered.
+    alpha : float
+        The share of misses to aim at.
+    gammas : list of float
+        The K step sizes.
+    eta : float or {"fixed", "adaptive"}
+        With I = 500, "fixed" is ``sqrt(3 (log(2 K I) + 1) / I) / (alpha (1 - alpha))``. "adaptive"
+        is ``sqrt((log(2 K I) + 1) / S)`` after I steps, where S sums the last I squared losses.
+    mixing : float
+        The share of equal weights in the mixture.
+
+    Returns
+    -------
+    ndarray
+        The level at each step.
+
+    References
+    ----------
+    Gibbs and Candes (2022). Conformal inference for online prediction with arbitrary distribution
+    shifts.
+
+    Examples
+    --------
+    >>> dtaci_levels([0.5, 0.01], alpha=0.1, gammas=[0.1, 0.3]).round(2)
+    array([0.1 , 0.12])
     """
     alpha, steps = as_level(alpha), as_vector(gammas, "gammas")
     if not len(steps) or steps.min() <= 0:

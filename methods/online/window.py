@@ -5,6 +5,8 @@ The window is a Fenwick tree of counts over the stream's distinct scores. Future
 place in the tree but a count of zero, so they affect nothing.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -23,10 +25,27 @@ LevelRule = Callable[[FloatArray], FloatArray]
 
 @dataclass(frozen=True, eq=False, slots=True)
 class OnlineSets:
-    """For each step after the first window: its level, score threshold, closed set and miss.
+    """The prediction sets of a stream, with one entry for each step after the first window.
 
-    The threshold is inf for the whole line, and -inf for the empty set. `prediction` holds the
-    centres of the sets, or None if the stream was one of scores.
+    Attributes
+    ----------
+    level : ndarray
+        The chance of a miss that the method aimed at in each step.
+    threshold : ndarray
+        The largest score that the set admits. It is inf for the whole line and -inf for the empty
+        set.
+    lower, upper : ndarray
+        The ends of the closed sets.
+    miss : ndarray of bool
+        Whether the outcome fell outside its set.
+    prediction : ndarray or None
+        The centres of the sets, or None if the stream was one of scores.
+
+    Examples
+    --------
+    >>> sets = aci(np.random.default_rng(0).exponential(size=300), window=100)
+    >>> sets.miss.shape
+    (200,)
     """
 
     level: FloatArray

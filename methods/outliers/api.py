@@ -1,5 +1,7 @@
 """Conformal p-values for the hypothesis that a test point is an inlier."""
 
+from __future__ import annotations
+
 from typing import cast
 
 import numpy as np

@@ -5,6 +5,8 @@ smallest of n uniforms, so b_r is a p-value that is valid given the calibration 
 Bates, Candes, Lei, Romano and Sesia (2021).
 """
 
+from __future__ import annotations
+
 import functools
 import math
 from numbers import Integral
@@ -25,32 +27,96 @@ SIMES_SHARE = 0.9
 
 
 def uniform_bounds(n: int, *, delta: float, adjustment: Adjustment) -> FloatArray:
-    """The bounds of one adjustment, capped at 1.
+    """Bound all the order statistics of n uniforms from above at once.
 
-    simes        1 - (delta C(n + 1 - i, k) / C(n, k))^(1 / k) with k = floor(n / 2); exact
-    dkwm         i / n + sqrt(log(2 / delta) / (2 n)); conservative
-    asymptotic   i / n + c sqrt(i (n - i)) / n^1.5, with c from the limit law; no finite-n proof
-    monte_carlo  the smaller of Simes at 0.9 delta and the asymptotic shape, with the least c for
-                 which the chance is 1 - delta. That chance is computed here and not simulated.
+    These bounds make conformal p-values valid given the calibration set.
+
+    Parameters
+    ----------
+    n : int
+        The number of calibration scores.
+    delta : float
+        The chance that any order statistic exceeds its bound.
+    adjustment : {"simes", "dkwm", "asymptotic", "monte_carlo"}
+        - ``simes``: ``1 - (delta C(n + 1 - i, k) / C(n, k))^(1 / k)`` with k = floor(n / 2). It is
+          exact.
+        - ``dkwm``: ``i / n + sqrt(log(2 / delta) / (2 n))``. It is conservative.
+        - ``asymptotic``: ``i / n + c sqrt(i (n - i)) / n^1.5``, with c from the limit law. It has
+          no proof for finite n.
+        - ``monte_carlo``: the smaller of Simes at 0.9 delta and the asymptotic shape, with the
+          least c for which the chance is delta. That chance is computed, and not simulated.
+
+    Returns
+    -------
+    ndarray
+        The bound on the i-th smallest, for i from 1 to n. None exceeds 1.
+
+    References
+    ----------
+    Bates, Candes, Lei, Romano and Sesia (2021). Testing for outliers with conformal p-values.
+
+    Examples
+    --------
+    >>> uniform_bounds(100, delta=0.1, adjustment="dkwm")[:2].round(3)
+    array([0.132, 0.142])
     """
     require_known("adjustment", adjustment, among=get_args(Adjustment))
     return _cached_bounds(_as_size(n), as_level(delta, "delta"), adjustment)
 
 
 def hybrid_bounds(n: int, *, delta: float, delta_hat: float) -> FloatArray:
-    """The paper's Monte Carlo bounds: Simes at `delta`, cut by the asymptotic ones at `delta_hat`.
+    """Compute the Monte Carlo bounds as Bates et al. define them.
 
-    Simes alone fails with chance delta, so these fail slightly more often at any `delta_hat`.
+    They are the smaller of the Simes bounds and the asymptotic ones. The Simes bounds alone fail
+    with chance delta, so these fail slightly more often. `uniform_bounds` makes up for that.
+
+    Parameters
+    ----------
+    n : int
+        The number of calibration scores.
+    delta, delta_hat : float
+        The levels of the Simes bounds and of the asymptotic ones.
+
+    Returns
+    -------
+    ndarray
+        The bound on each order statistic.
+
+    References
+    ----------
+    Bates, Candes, Lei, Romano and Sesia (2021). Testing for outliers with conformal p-values.
+
+    Examples
+    --------
+    >>> probability_valid(hybrid_bounds(100, delta=0.1, delta_hat=0.01)) < 0.9
+    True
     """
     simes = _simes(_as_size(n), as_level(delta, "delta"))
     return _hybrid(simes, _limit_constant(n, as_level(delta_hat, "delta_hat")))
 
 
 def probability_valid(bounds: ArrayLike) -> float:
-    """The exact chance that the i-th smallest of n uniforms is at most `bounds[i]` for every i.
+    """Compute the exact chance that every order statistic of n uniforms lies within its bound.
 
+    Parameters
+    ----------
+    bounds : array_like
+        The upper bound on each order statistic, from the smallest.
+
+    Returns
+    -------
+    float
+        The chance that none is exceeded.
+
+    Notes
+    -----
     The uniforms are a Poisson process of rate n given n points in all. This carries the law of its
     count from bound to bound, dropping the paths with fewer than i points by the i-th.
+
+    Examples
+    --------
+    >>> round(probability_valid([0.5, 1.0]), 6)
+    0.75
     """
     bounds = as_vector(bounds, "bounds")
     n = _as_size(len(bounds))

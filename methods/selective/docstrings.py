@@ -37,8 +37,8 @@ rng : Generator or int, optional
     Draws any folds, resamples or added noise. Give it to make those repeatable.""",
     "penalty": """\
 penalty : float, "auto" or "cv"
-    The LASSO minimises |y - Xb|^2 / 2, or the logistic negative log-likelihood, plus
-    lambda sum_j w_j |b_j|. "auto" lets a column in when its z-score passes
+    The LASSO minimises ``|y - Xb|^2 / 2``, or the logistic negative log-likelihood, plus
+    ``lambda sum_j w_j |b_j|``. "auto" lets a column in when its z-score passes
     max(1.5, Phi^-1(1 - 1/p)), whatever the units. "cv" is ten-fold cross-validation.""",
     "lasso": """\
 penalty_scale : {"sqrt_n", "sum", "glmnet", "sklearn", "sklearn_c"}

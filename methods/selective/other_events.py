@@ -98,7 +98,7 @@ def file_drawer(
     """Inference for the means of those z ~ N(mean, 1) that pass a threshold.
 
     With one side the rule is z > threshold, and an interval grows without bound as z nears it.
-    With two it is |z| > threshold, and the lengths stay bounded.
+    With two it is ``|z| > threshold``, and the lengths stay bounded.
 
     Parameters
     ----------

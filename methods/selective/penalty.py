@@ -40,7 +40,7 @@ def convert_penalty(
 ) -> float:
     """The same penalty on another scale, for n rows.
 
-    With lambda the multiplier of sum |b_j| beside the summed loss, the scales are
+    With lambda the multiplier of ``sum |b_j|`` beside the summed loss, the scales are
 
     - `sum`: lambda itself, as in Lee et al. (2016);
     - `sqrt_n`: lambda / sqrt(n), a threshold for z-scores when columns and noise have variance 1;

@@ -1,5 +1,7 @@
 """Conformalized survival analysis (Candes, Lei and Ren, 2021) and its naive baseline."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable
@@ -35,10 +37,29 @@ CANDIDATE_LEVELS = np.arange(1, 10) / 10
 
 @dataclass(frozen=True, eq=False, slots=True)
 class SurvivalBounds(FittedSets):
-    """The sets [lower, inf), calibrated for min(T, c0). A bound of 0 says nothing.
+    """Lower bounds on survival times, as the sets [lower, inf).
 
-    `prediction` is the fitted alpha quantile before calibration. `balance` compares the weighted
-    rows that were followed up to `c0` with all calibration rows, unless the weights were known.
+    Attributes
+    ----------
+    lower : ndarray
+        The bound at each test point. A bound of 0 says nothing.
+    c0 : float
+        The bounds are calibrated for min(T, c0).
+    prediction : ndarray
+        The fitted alpha quantile, before calibration.
+    balance : Balance or None
+        It compares the weighted rows that were followed up to `c0` with all calibration rows. It is
+        None if the weights were known.
+    guarantee : Guarantee
+        The bounds on the coverage.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x, censoring = rng.normal(size=400), rng.uniform(1, 9, size=400)
+    >>> time = np.minimum(rng.lognormal(x), censoring)
+    >>> survival_bounds(x, time, censoring, [0.0], c0=3.0, rng=1).c0
+    3.0
     """
 
     c0: float = np.inf

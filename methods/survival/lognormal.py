@@ -34,10 +34,29 @@ class LogNormalFit:
 class LogNormalSurvival:
     """Linear regression of log T with normal noise, fitted by the censored likelihood.
 
-    An event contributes its density and a censored row its chance of surviving that long. The
-    standardised slopes, divided by the noise scale, get a ridge penalty `ridge` / 2 times their
-    squared norm. By default the penalty is moved towards the maximum of the marginal likelihood
-    (MacKay, 1992), which matters when there are few events for each column.
+    Parameters
+    ----------
+    ridge : float, optional
+        The standardised slopes, divided by the noise scale, are penalised by ``ridge / 2`` times
+        their squared norm. By default the penalty is moved towards the maximum of the marginal
+        likelihood, which matters when there are few events for each column.
+
+    Notes
+    -----
+    An event contributes its density, and a censored row its chance of surviving that long.
+
+    References
+    ----------
+    MacKay (1992). Bayesian interpolation. Neural Computation 4.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x, censoring = rng.normal(size=400), rng.uniform(1, 9, size=400)
+    >>> time = np.minimum(rng.lognormal(x), censoring)
+    >>> learner = LogNormalSurvival(ridge=1.0)
+    >>> survival_bounds(x, time, censoring, [0.0], quantile_learner=learner, rng=1).upper
+    array([inf])
     """
 
     ridge: Positive | None = None

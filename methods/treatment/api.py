@@ -45,7 +45,7 @@ def counterfactual_intervals(
 ) -> FittedSets:
     """Intervals that hold Y(arm) with probability at least 1 - alpha for a unit of `population`.
 
-    This is CQR within the arm, with weights in the propensity e that carry it to the population:
+    This is CQR within the arm, with weights in the propensity e that carry it to the population::
 
                   everyone       treated        controls
         arm 1     1 / e          1              (1 - e) / e

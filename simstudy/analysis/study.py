@@ -43,7 +43,11 @@ class Analysis:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Every measure with its Monte Carlo error, and the verdicts."""
+        """A table of every measure, with its Monte Carlo error in ``NAME_se``, and the verdicts.
+
+        It has one row for each cell, method and named parameter. A verdict says whether the method
+        kept its guarantee: it is "consistent", "violated", "below" or "inconclusive".
+        """
         table = self._summary.table
         for measure in self._added:
             if measure.name not in self._added_columns:
@@ -55,6 +59,7 @@ class Analysis:
 
     @property
     def methods(self) -> list[str]:
+        """The labels of the methods, in the order in which they were given."""
         return list(dict.fromkeys(row.method for row in self.manifest.rows))
 
     @property
@@ -64,6 +69,7 @@ class Analysis:
 
     @property
     def parameters(self) -> list[str | None]:
+        """The name of each row's parameter, or None where it has no name."""
         return self._summary.parameters
 
     @cached_property
@@ -78,10 +84,28 @@ class Analysis:
 
     @property
     def added_measures(self) -> list[str]:
+        """The names of the measures that `with_measure` has added."""
         return [measure.name for measure in self._added]
 
     def column(self, name: str) -> str:
-        """The column of simstudy's own `name`: `measured_NAME` if a key or an extra has that."""
+        """Find the column of the summary that holds one of simstudy's own measures.
+
+        Parameters
+        ----------
+        name : str
+            The usual name of the measure.
+
+        Returns
+        -------
+        str
+            That name, or ``measured_NAME`` if a swept key or an extra of yours has taken it.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"bias": [0, 0, 1, 1], "estimate": [0, 1, 1, 2], "truth": 0})
+        >>> simstudy.from_table(made, by="bias").column("bias")
+        'measured_bias'
+        """
         return self._summary.free_names([name])[name]
 
     @cached_property
@@ -98,7 +122,21 @@ class Analysis:
         return self._incidents("warnings", self._summary.measures.warned).drop(columns="traceback")
 
     def check(self) -> list[str]:
-        """The verdicts that are not as the study expects. The list is empty if all is well."""
+        """Audit the study, which is to compare its verdicts with those that it expects.
+
+        Returns
+        -------
+        list of str
+            A sentence for each problem, as ``simstudy check`` prints them. It is empty if all is
+            well.
+
+        Examples
+        --------
+        This study expects its naive intervals to undercover, and they do.
+
+        >>> simstudy.run(study="lasso_null", replications=200).check()
+        []
+        """
         stops = self._summary.sample.stop[self._summary.sample.of_row[self.origins]]
         is_unfinished = (self.summary[self.column("replications")] < stops) & (
             not self.is_restricted
@@ -106,7 +144,24 @@ class Analysis:
         return audit_study(self.manifest, self.stored_rows, self.summary, list(is_unfinished))
 
     def verdicts(self, false_alarm: float = FALSE_ALARM) -> pd.DataFrame:
-        """Each row's `verdict`, `pivot_verdict` and `remark`, at another false alarm rate."""
+        """Judge every row again, with another chance of a false alarm.
+
+        Parameters
+        ----------
+        false_alarm : float, default 0.001
+            The greatest chance that any method which keeps its guarantee is said not to.
+
+        Returns
+        -------
+        DataFrame
+            Each row's `verdict`, `pivot_verdict` and `remark`.
+
+        Examples
+        --------
+        >>> results = simstudy.run(study="lasso_null", replications=200)
+        >>> results.verdicts(false_alarm=0.05).loc[0, "verdict"]
+        'violated'
+        """
         found = judge(self._summary.measures, as_level(false_alarm, "false_alarm"))._asdict()
         names = "verdict", "pivot_verdict", "remark"
         return pd.DataFrame(
@@ -114,11 +169,44 @@ class Analysis:
         )
 
     def guarantee(self, row: int) -> Guarantee | None:
-        """The weakest of the guarantees that the row's answers stated."""
+        """Give the guarantee that a row's verdict tested.
+
+        Parameters
+        ----------
+        row : int
+            A row of the summary.
+
+        Returns
+        -------
+        Guarantee or None
+            The weakest of those that the row's answers stated.
+
+        Examples
+        --------
+        >>> results = simstudy.run("heteroscedastic", ["split"], alpha=0.1, replications=5)
+        >>> round(results.guarantee(0).lower, 2)
+        0.9
+        """
         return self._summary.measures.guarantees[self._line(row)]
 
     def partners(self, reference: str) -> dict[int, int]:
-        """For each row, that of the method `reference` with the same cell and parameter."""
+        """Find the rows that `compare` pairs.
+
+        Parameters
+        ----------
+        reference : str
+            The label of a method.
+
+        Returns
+        -------
+        dict of int
+            For each row, the reference's row with the same cell and parameter.
+
+        Examples
+        --------
+        >>> simstudy.run(study="lasso_null", replications=50).partners("naive")
+        {0: 0, 1: 0}
+        """
         require_known("method", reference, among=self.methods)
         rows = self.stored_rows
         places = [(row.cell, name) for row, name in zip(rows, self.parameters, strict=True)]
@@ -126,10 +214,28 @@ class Analysis:
         return {at: bases[place] for at, place in enumerate(places) if place in bases}
 
     def compare(self, reference: str | None = None) -> pd.DataFrame:
-        """Each other method's measures less those of `reference`, by default the first method.
+        """Compare each method with a reference on the same data sets.
 
         Methods are paired within each cell and parameter, on the replications in which both
-        succeeded. The difference in a measure NAME is `NAME_difference`, and its error follows.
+        succeeded. Pairing usually makes a difference more precise than either measure.
+
+        Parameters
+        ----------
+        reference : str, optional
+            The label of a method, by default the first.
+
+        Returns
+        -------
+        DataFrame
+            The other methods' rows. ``NAME_difference`` is a measure less that of the reference,
+            and ``NAME_difference_se`` is its Monte Carlo error.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"method": [*"aabb"], "estimate": [1, 2, 2, 4], "truth": 1})
+        >>> simstudy.from_table(made).compare("a")[["method", "bias_difference"]]
+          method  bias_difference
+        1      b              1.5
         """
         reference = reference or self.methods[0]
         others = [at for at, row in enumerate(self.stored_rows) if row.method != reference]
@@ -175,7 +281,9 @@ class Analysis:
         --------
         >>> def median_error(table):
         ...     return (table["estimate"] - table["truth"]).median()
-        >>> results.with_measure("median_bias", median_error)  # doctest: +SKIP
+        >>> results = simstudy.from_table(pd.DataFrame({"estimate": [1, 2, 9], "truth": 0}))
+        >>> results.with_measure("median_bias", median_error).summary["median_bias"].item()
+        2.0
         """
         require_known("table", of, among=("replications", "intervals"))
         if not isinstance(name, str) or not name or {name, f"{name}_se"} & set(self.summary):
@@ -190,31 +298,87 @@ class Analysis:
         return extended
 
     def with_seconds(self) -> Self:
-        """These results with each method's `seconds` per replication, which no seed reproduces."""
+        """Add each method's time per replication, as the measure `seconds`.
+
+        It is otherwise left out of the summary, because no seed reproduces it.
+
+        Returns
+        -------
+        Results
+            The results that were given are not changed.
+
+        Examples
+        --------
+        >>> results = simstudy.run(study="lasso_null", replications=50)
+        >>> "seconds" in results.with_seconds().summary
+        True
+        """
         timed = self._vary(_is_timed=True)
         if timed.summary[timed.column("seconds")].isna().all():
             raise StudyError("these results hold no timings")
         return timed
 
     def where_all_succeeded(self) -> Self:
-        """These results on the replications in which every method of the cell succeeded.
+        """Keep only the replications in which every method of the cell succeeded.
 
-        `failed` still counts a row's own failures, and `left_out` its successes that are not used.
+        Returns
+        -------
+        Results
+            `failed` still counts a row's own failures, and `left_out` its unused successes.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"method": [*"aaabbb"], "estimate": [1, 2, 9, 1, 2, None]})
+        >>> simstudy.from_table(made, truth=0).where_all_succeeded().summary["bias"].tolist()
+        [1.5, 1.5]
         """
         cells = [row.cell for row in self.manifest.rows]
         return self._vary(_sample=self._sample.restrict(cells), is_restricted=True)
 
     def first(self, replications: int) -> Self:
-        """The same summary, with tables of single replications that stop after so many."""
+        """Shorten the tables of single replications, for a quick look at a large study.
+
+        Parameters
+        ----------
+        replications : int
+            How many of each row to read.
+
+        Returns
+        -------
+        Results
+            Their summary is still that of all the replications.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"estimate": [0.1, -0.3, 0.4], "truth": 0.0})
+        >>> len(simstudy.from_table(made).first(2).replications())
+        2
+        """
         shortened = copy.copy(self)
         shortened._most = replications
         return shortened
 
     def replications(self, row: int | None = None) -> pd.DataFrame:
-        """One line per replication of a row or, without a row, of every row beside its keys.
+        """List the replications, one to a line.
 
-        A line holds `coverage`, the mean `length`, the extras and any `error`. Unless parameters
-        are pooled it also holds `estimate`, `se`, `lower`, `upper`, `truth` and so on.
+        Parameters
+        ----------
+        row : int, optional
+            A row of the summary. By default all rows are listed, each beside its keys.
+
+        Returns
+        -------
+        DataFrame
+            A line holds `coverage`, the mean `length`, the extras and any `error`. Unless
+            parameters are pooled, it also holds `estimate`, `se`, `lower`, `upper` and `truth`.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"estimate": [0.1, 0.9], "se": 0.2, "truth": 0.0})
+        >>> simstudy.from_table(made).replications()[["replication", "estimate", "coverage"]]
+           replication  estimate  coverage
+        0            0       0.1       1.0
+        1            1       0.9       0.0
         """
         if row is not None:
             table = self._tables.make(self._scores(row))
@@ -232,15 +396,69 @@ class Analysis:
         )
 
     def intervals(self, row: int) -> pd.DataFrame:
-        """One line per parameter interval or estimate, with its truth and what else was given."""
+        """List a row's parameter intervals or estimates, one to a line.
+
+        Parameters
+        ----------
+        row : int
+            A row of the summary.
+
+        Returns
+        -------
+        DataFrame
+            Each interval's replication, limits and truth, and what else the method gave.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"estimate": [0.1, 0.9], "se": 0.2, "truth": 0.0})
+        >>> simstudy.from_table(made).intervals(0)[["lower", "upper"]].round(2)
+           lower  upper
+        0  -0.29   0.49
+        1   0.51   1.29
+        """
         return interval_table(self._scores(row), self._line(row))
 
     def pivots(self, row: int) -> pd.Series:
-        """The pivots at the truth, or the p-values of true hypotheses, indexed by replication."""
+        """Give a row's pivots, which are uniform if the method is right.
+
+        Parameters
+        ----------
+        row : int
+            A row of the summary.
+
+        Returns
+        -------
+        Series
+            The pivots at the truth, or the p-values of true hypotheses, indexed by replication.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"estimate": [0.0, 1.96], "se": 1.0, "truth": 0.0})
+        >>> simstudy.from_table(made).pivots(0).round(3).tolist()
+        [0.5, 0.975]
+        """
         return pivot_series(self._scores(row), self._line(row))
 
     def pivot_ecdf(self, row: int) -> pd.DataFrame:
-        """P(pivot <= `t`) as `ecdf`, within a simultaneous 95% band `low` to `high`."""
+        """Estimate the distribution function of a row's pivots.
+
+        Parameters
+        ----------
+        row : int
+            A row of the summary.
+
+        Returns
+        -------
+        DataFrame
+            `ecdf` is P(pivot <= t), within a simultaneous 95% band from `low` to `high`. The table
+            is empty if the row has no pivots.
+
+        Examples
+        --------
+        >>> made = pd.DataFrame({"estimate": [0.0, 1.96], "se": 1.0, "truth": 0.0})
+        >>> list(simstudy.from_table(made).pivot_ecdf(0))
+        ['t', 'ecdf', 'low', 'high']
+        """
         ecdf = self._summary.measures.pivot_ecdf[self._line(row)]
         if not ecdf.count.any():
             return pd.DataFrame(columns=["t", "ecdf", "low", "high"], dtype=float)
@@ -248,6 +466,25 @@ class Analysis:
         return pd.DataFrame({"t": PIVOT_GRID, "ecdf": ecdf.value, "low": low, "high": high})
 
     def curve_names(self, row: int) -> list[str]:
+        """Name the curves that a row has.
+
+        Parameters
+        ----------
+        row : int
+            A row of the summary.
+
+        Returns
+        -------
+        list of str
+            The names, for `curve` and `simstudy.plot.curve`.
+
+        Examples
+        --------
+        >>> results = simstudy.run("heteroscedastic", ["split"], replications=5)
+        >>> "coverage_by_x" in results.curve_names(0)
+        True
+        """
+
         def is_axis(column: str) -> bool:
             return column.startswith("curve:") and column.endswith(":x")
 
@@ -260,7 +497,26 @@ class Analysis:
         return list(names)
 
     def curve(self, row: int, name: str) -> pd.DataFrame:
-        """A curve such as `coverage_by_x`, pooled over replications, with its errors."""
+        """Pool a curve, such as coverage along a feature, over the replications.
+
+        Parameters
+        ----------
+        row : int
+            A row of the summary.
+        name : str
+            One of its `curve_names`.
+
+        Returns
+        -------
+        DataFrame
+            At each `x`, the `value`, its error `se` and the `count` of points behind it.
+
+        Examples
+        --------
+        >>> results = simstudy.run("heteroscedastic", ["split"], replications=5)
+        >>> list(results.curve(0, "coverage_by_x"))
+        ['x', 'value', 'se', 'count']
+        """
         pieces = self._sample.read(curve_columns(name).__contains__, [self._series(row)])
         curve = pool_curve(pieces, name)
         if curve.empty:
@@ -268,7 +524,24 @@ class Analysis:
         return curve
 
     def example(self, row: int) -> dict[str, Any]:
-        """The first replication's arrays: `data.X`, `answer.lower`, `truth.y` and so on."""
+        """Give the stored arrays of a row's first replication.
+
+        Parameters
+        ----------
+        row : int
+            A row of the summary.
+
+        Returns
+        -------
+        dict of ndarray
+            The keys are ``"data.X"``, ``"answer.lower"``, ``"truth.y"`` and the like.
+
+        Examples
+        --------
+        >>> results = simstudy.run("heteroscedastic", ["split"], n=50, replications=5)
+        >>> results.example(0)["data.y"].shape
+        (50,)
+        """
         stored = self.manifest.rows[self.origins[row]]
         arrays = self._store.example(stored.design) | self._store.example(stored.arm)
         if "kind" in arrays:

@@ -1,5 +1,7 @@
 """Prediction and confidence bands for whole curves."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,13 +27,31 @@ MAX_CURVE_POINTS = 50
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Bands(Answer):
-    """Closed limits at each point of a grid: one band for all test curves, or a row for each.
+    """A band for whole curves. The truth is one curve, or a matrix with a curve in each row.
 
-    The truth is one curve, or one per row. If the band is only the envelope of a smaller set,
-    `member` takes the curves and says which lie in that set. `coverage` is that of the set,
-    `band_coverage` that of the band at all grid points at once, and `pointwise_coverage` that of
-    the band at one point. The length is the mean width over the grid. `pivot` takes the curves
-    and returns p-values for as many of them as it likes.
+    Parameters
+    ----------
+    lower, upper : array_like
+        The closed limits along the grid: one band for all test curves, or a row for each.
+    grid : array_like, optional
+        The points, for figures.
+    member : callable, optional
+        For a band that is only the envelope of a smaller set. It takes the curves and says which
+        lie in that set.
+    pivot : callable, optional
+        Takes the curves and returns p-values for as many of them as it likes.
+    target, guarantee, extras
+        As for every `Answer`.
+
+    Notes
+    -----
+    `coverage` is that of the set, `band_coverage` that of the band at all grid points at once, and
+    `pointwise_coverage` that of the band at one point. The length is the mean width over the grid.
+
+    Examples
+    --------
+    >>> grid = np.linspace(0, 1, 50)
+    >>> answer = Bands(np.sin(grid) - 0.5, np.sin(grid) + 0.5, grid)
     """
 
     lower: ArrayLike

@@ -1,5 +1,7 @@
 """The contract between an answer and the runner."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -27,6 +29,17 @@ class Answer(ABC):
         What the method promises. By default that is about 1 - alpha coverage.
     extras : dict of float or Curve, optional
         Values of the method's own, such as an effective sample size, to be averaged.
+
+    Notes
+    -----
+    Every kind of answer takes these three keywords. Subclass this only for a new kind.
+
+    Examples
+    --------
+    >>> promise = simstudy.Guarantee(lower=0.95)
+    >>> answer = simstudy.Intervals(0.1, 0.9, target="mean", guarantee=promise, extras={"steps": 7})
+    >>> isinstance(answer, Answer)
+    True
     """
 
     target: Target | str | None = None

@@ -1,5 +1,7 @@
 """Sets of class labels, and the truth that they are scored against."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -124,6 +126,8 @@ class LabelSets(Answer):
         The method's own groups of test points. Each adds a curve of coverage and one of size.
     index : pandas.Index, optional
         The labels of the test points. `contains` refuses a Series that has others.
+    target, guarantee, extras
+        As for every `Answer`.
 
     Examples
     --------

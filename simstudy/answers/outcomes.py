@@ -1,5 +1,7 @@
 """The truth that prediction sets are scored against."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,13 +36,27 @@ class _ScipyLaw:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Groups:
-    """Test point i belongs to group `index[i]`, which is drawn at `labels[index[i]]`."""
+    """Groups of test points, within each of which coverage and length are measured.
+
+    Parameters
+    ----------
+    index : ndarray of int
+        The group of each test point, as a place in `labels`.
+    labels : array_like
+        The name of each group, or its position on the axis of a figure.
+
+    Examples
+    --------
+    >>> by_sex = Groups(np.array([0, 1, 1]), ["female", "male"])
+    >>> Groups.bins(np.array([0.1, 0.9]), low=0, high=1, count=2).labels
+    array([0.25, 0.75])
+    """
 
     index: IntArray
     labels: ArrayLike
 
     @classmethod
-    def bins(cls, x: FloatArray, low: float, high: float, count: int = 20) -> "Groups":
+    def bins(cls, x: FloatArray, low: float, high: float, count: int = 20) -> Groups:
         """Equal bins from `low` to `high`. Points outside join the nearest bin."""
         width = (high - low) / count
         index = np.clip((x - low) / width, 0, count - 1).astype(np.intp)
@@ -67,11 +83,27 @@ class Groups:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Outcomes:
-    """The test points' outcomes.
+    """The truth for `PredictionSets`: the test points' outcomes, and what else is known of them.
 
-    With a `law`, each point's coverage is computed from it instead of counted. Give one only if
-    the test noise is independent of everything the methods see; a law that the counted hits
-    refute is an error. Each entry of `groups` adds a curve of coverage and one of length.
+    Parameters
+    ----------
+    y : array_like
+        The outcome at each test point.
+    law : object, optional
+        Its ``cdf(values)`` gives P(Y <= value) at each test point, and its ``quantile(level)`` each
+        point's quantile. Coverage is then computed and not counted, which is more precise.
+    groups : dict of Groups, optional
+        Each entry adds the curves ``coverage_by_NAME`` and ``length_by_NAME``.
+
+    Notes
+    -----
+    Give a law only if the noise of the test points is independent of everything that the methods
+    see. A law that the counted hits refute is an error.
+
+    Examples
+    --------
+    >>> x = np.array([0.1, 0.5, 0.9])
+    >>> truth = Outcomes(2 * x, groups={"x": simstudy.Groups.bins(x, 0, 1, count=2)})
     """
 
     y: FloatArray

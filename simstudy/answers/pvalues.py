@@ -1,5 +1,7 @@
 """P-values and the rejections made from them."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

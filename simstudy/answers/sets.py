@@ -1,5 +1,7 @@
 """Prediction sets on the real line."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,7 +46,23 @@ COUNT, COVERED, INFINITE, WHOLE, HITS, LENGTH, MEDIAN, EMPTY, SCORE, DIFFERENCE 
 
 
 class Gaps(NamedTuple):
-    """Disjoint open intervals (start, end) cut out of the set of test point `point`, in order."""
+    """Open intervals that are cut out of `PredictionSets`. They are disjoint and in order.
+
+    Parameters
+    ----------
+    point : ndarray of int
+        The test point from whose set each gap is cut, counted from 0.
+    start, end : ndarray
+        The ends of each gap.
+
+    Examples
+    --------
+    The union of [0, 1] and [2, 3] does not hold 1.5.
+
+    >>> gaps = Gaps(np.array([0]), np.array([1.0]), np.array([2.0]))
+    >>> simstudy.PredictionSets([0.0], [3.0], gaps).contains([1.5])
+    array([False])
+    """
 
     point: IntArray
     start: FloatArray

@@ -16,6 +16,8 @@ The store and the summary know these names and nothing about the answers behind 
     :count                      lists: the curve at x is the sum of totals over the sum of counts
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +37,7 @@ class Ragged:
     sizes: IntArray
 
     @classmethod
-    def of(cls, lists: Sequence[Any], dtype: Any = np.float64) -> "Ragged":
+    def of(cls, lists: Sequence[Any], dtype: Any = np.float64) -> Ragged:
         """From one number, vector or None (no values) per replication."""
         if all(isinstance(item, float) for item in lists):
             return cls(np.array(lists, dtype), np.ones(len(lists), np.intp))
@@ -60,7 +62,7 @@ class Ragged:
         """Each replication's mean of `values`, or NaN where it has none."""
         return self.sums(values) / np.where(self.sizes > 0, self.sizes, np.nan)
 
-    def select(self, rows: NDArray[np.bool_]) -> "Ragged":
+    def select(self, rows: NDArray[np.bool_]) -> Ragged:
         return Ragged(self.values[np.repeat(rows, self.sizes)], self.sizes[rows])
 
 
@@ -81,7 +83,24 @@ Tallies = dict[str, Column]
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Curve:
-    """One replication's share of a curve over `x`, which may be numbers or labels."""
+    """One replication's contribution to a curve, for an answer's `extras`.
+
+    The study's curve is the sum of the totals over the sum of the counts, at each point.
+
+    Parameters
+    ----------
+    x : array_like
+        The points. They are labels, or else numbers that are the same in every replication.
+    total : array_like
+        The sum of the values at each point.
+    count : array_like, optional
+        How many values each total holds, by default 1.
+
+    Examples
+    --------
+    >>> loss = Curve(x=[1, 2, 3], total=[0.9, 0.4, 0.3])
+    >>> answer = simstudy.Estimates(1.2, extras={"loss_by_step": loss})
+    """
 
     x: ArrayLike
     total: ArrayLike

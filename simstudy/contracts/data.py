@@ -1,5 +1,7 @@
 """What methods see. A method annotates `data` with one of these types to refuse the others."""
 
+from __future__ import annotations
+
 import copy
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -93,7 +95,20 @@ def _is_plain(value: object, dimensions: int) -> bool:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Regression:
-    """A design matrix and its response."""
+    """A design matrix and its response, as methods for inference on coefficients receive them.
+
+    Parameters
+    ----------
+    X : array_like
+        One row for each observation. It is converted to a matrix of doubles.
+    y : array_like
+        The response of each row.
+
+    Examples
+    --------
+    >>> Regression([[1, 0], [0, 1], [1, 1]], [2, 3, 5]).y
+    array([2., 3., 5.])
+    """
 
     X: FloatArray
     y: FloatArray
@@ -109,7 +124,23 @@ class Regression:
 
 @dataclass(frozen=True, eq=False)
 class Prediction(WithFeatures):
-    """Labelled rows, for training and calibration together, and the points to predict at."""
+    """Labelled rows and the points to predict at, as prediction methods receive them.
+
+    Parameters
+    ----------
+    X : array_like, DataFrame or sparse matrix
+        The features of the rows for training and calibration together. They become a matrix of
+        doubles if every column holds numbers, and otherwise keep their form.
+    y : array_like
+        The outcome of each row.
+    X_test : array_like, DataFrame or sparse matrix
+        The points to predict at, with the columns of `X`.
+
+    Examples
+    --------
+    >>> Prediction([[0], [1], [2]], [0.1, 0.9, 2.2], [[1.5]]).X_test
+    array([[1.5]])
+    """
 
     X: FloatArray | Given
     y: FloatArray
@@ -121,16 +152,41 @@ class Prediction(WithFeatures):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class ZScores:
-    """Independent normal estimates with variance 1."""
+    """Independent normal estimates with variance 1.
+
+    Parameters
+    ----------
+    z : ndarray
+        The estimates.
+
+    Examples
+    --------
+    >>> data = ZScores(np.array([0.3, 2.5]))
+    """
 
     z: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
 class Stream(WithFeatures):
-    """Rows in time order. The first `history` are given, and each later one needs a set.
+    """Rows in the order of time, as online methods receive them.
 
-    Outcomes are feedback: the set for row t may depend on `X[: t + 1]` and `y[:t]` only.
+    The set for row t may depend on ``X[: t + 1]`` and ``y[:t]`` only.
+
+    Parameters
+    ----------
+    X : array_like or DataFrame
+        The features, as for `Prediction`.
+    y : array_like
+        The outcomes.
+    history : int
+        How many rows are given at the start. Each later row needs a prediction set.
+
+    Examples
+    --------
+    >>> data = Stream([[0], [1], [2]], [0.1, 0.9, 2.2], history=2)
+    >>> data.y[data.history :]
+    array([2.2])
     """
 
     X: FloatArray | Given
@@ -143,7 +199,20 @@ class Stream(WithFeatures):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Screening:
-    """Clean rows, for training and calibration together, and test sets as (set, row, column)."""
+    """Rows without outliers, and sets of new rows in which to look for outliers.
+
+    Parameters
+    ----------
+    X : ndarray
+        The clean rows, for training and calibration together.
+    X_test : ndarray
+        The test sets, indexed by set, row and column.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> data = Screening(rng.normal(size=(100, 3)), rng.normal(size=(5, 20, 3)))
+    """
 
     X: FloatArray
     X_test: FloatArray
@@ -151,7 +220,20 @@ class Screening:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Curves:
-    """One curve per row of `z`, observed at the increasing points of `grid`."""
+    """A sample of curves, as methods for prediction bands receive it.
+
+    Parameters
+    ----------
+    z : ndarray
+        One curve in each row.
+    grid : ndarray
+        The increasing points at which the curves are observed.
+
+    Examples
+    --------
+    >>> grid = np.linspace(0, 1, 50)
+    >>> data = Curves(np.outer([1.0, 2.0, 3.0], np.sin(grid)), grid)
+    """
 
     z: FloatArray
     grid: FloatArray
@@ -159,10 +241,23 @@ class Curves:
 
 @dataclass(frozen=True, eq=False)
 class Censored(WithFeatures):
-    """Rows with the observed `time` min(T, C), and the points to predict at.
+    """Right-censored survival times, and the points to predict at.
 
-    The `censoring` time C is seen for every row, as when follow-up ends on a known date. A row
-    had its event if `time < censoring`.
+    Parameters
+    ----------
+    X, X_test : array_like or DataFrame
+        The features, as for `Prediction`.
+    time : array_like
+        The observed time min(T, C) of each row.
+    censoring : array_like
+        The censoring time C. It is seen for every row, as when follow-up ends on a known date.
+
+    Examples
+    --------
+    >>> data = Censored([[0], [1]], time=[2, 5], censoring=[4, 5], X_test=[[0.5]])
+    >>> had_event = data.time < data.censoring
+    >>> had_event.tolist()
+    [True, False]
     """
 
     X: FloatArray | Given
@@ -178,10 +273,24 @@ class Censored(WithFeatures):
 
 @dataclass(frozen=True, eq=False)
 class Observational(WithFeatures):
-    """Units with the outcome `y` of the arm they were in, and the points to predict at.
+    """Treated and untreated units with their outcomes, and the points to predict at.
 
-    The test points are drawn from `population`: everyone (as for the ATE), the treated (ATT) or
-    the controls (ATC).
+    Parameters
+    ----------
+    X, X_test : array_like or DataFrame
+        The features, as for `Prediction`.
+    treated : array_like of bool
+        Whether each unit was treated.
+    y : array_like
+        The outcome that was observed.
+    population : {"everyone", "treated", "controls"}
+        Whom the test points are drawn from, as for the ATE, the ATT and the ATC.
+
+    Examples
+    --------
+    >>> data = Observational([[0], [1]], treated=[1, 0], y=[2.5, 1.0], X_test=[[0.5]])
+    >>> data.y[data.treated]
+    array([2.5])
     """
 
     X: FloatArray | Given
@@ -197,7 +306,19 @@ class Observational(WithFeatures):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class SeenOutcomes:
-    """The arm of one unit at each test point, and its outcome in that arm."""
+    """One unit at each test point, with the treatment that it had and its observed outcome.
+
+    Parameters
+    ----------
+    treated : ndarray of bool
+        Whether each unit was treated.
+    y : ndarray
+        Its outcome.
+
+    Examples
+    --------
+    >>> seen = SeenOutcomes(np.array([True, False]), np.array([2.5, 1.0]))
+    """
 
     treated: BoolArray
     y: FloatArray

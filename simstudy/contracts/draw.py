@@ -8,10 +8,24 @@ from typing import Any, NamedTuple
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Draw:
-    """One replication: the `data` that methods see and the `truth` that they do not.
+    """What a scenario returns: the data set of one replication, and the truth behind it.
 
-    `known` holds what a method may legitimately ask for. A parameter called `known_sigma`
-    receives `known["sigma"]`.
+    Parameters
+    ----------
+    data : object
+        What the methods see: an array, a tuple, a DataFrame, a `Prediction` or anything else.
+    truth : object
+        What their answers are scored against. A dict or a Series names several parameters.
+    known : dict, optional
+        What a method may ask for. Its parameter ``known_sigma`` receives ``known["sigma"]``.
+
+    Examples
+    --------
+    >>> def normal(rng, n=30, sigma=2.0):
+    ...     data = rng.normal(1.0, sigma, size=n)
+    ...     return Draw(data, truth={"mean": 1.0}, known={"sigma": sigma})
+    >>> normal(np.random.default_rng(0)).truth
+    {'mean': 1.0}
     """
 
     data: Any
@@ -20,7 +34,22 @@ class Draw:
 
 
 class Target(NamedTuple):
-    """A key or attribute of the truth, called with `arguments` if it is a function."""
+    """The piece of the truth that an answer is about, where that depends on the data.
+
+    Parameters
+    ----------
+    name : str
+        A key or an attribute of the truth.
+    arguments : tuple, optional
+        If that is a function, it is called with these.
+
+    Examples
+    --------
+    This interval is for the coefficient that was chosen, so it is scored against
+    ``truth.projection([2])``.
+
+    >>> answer = simstudy.Intervals([0.1], [0.9], target=Target("projection", ([2],)))
+    """
 
     name: str
     arguments: tuple[Any, ...] = ()

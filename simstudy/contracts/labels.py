@@ -1,5 +1,7 @@
 """Class labels, and what a classification method sees."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

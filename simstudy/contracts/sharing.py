@@ -33,17 +33,55 @@ current = _Replication()
 
 
 def count(name: str, amount: int = 1) -> None:
-    """Add to a counter, such as "fits". Its mean per replication joins the method's summary."""
+    """Add to a counter of the method that is running. Outside a study this does nothing.
+
+    Parameters
+    ----------
+    name : str
+        The column of the summary that gets the counter's mean per replication.
+    amount : int
+        What to add.
+
+    Examples
+    --------
+    >>> def twice(data):
+    ...     simstudy.count("fits", 2)
+    ...     return simstudy.Estimates(data.y.mean())
+    >>> def sample(rng):
+    ...     return simstudy.Draw(simstudy.Regression(np.ones(5), rng.normal(size=5)), truth=0.0)
+    >>> simstudy.run(sample, [twice], replications=5).summary["fits"].item()
+    2.0
+    """
     if current.counts is not None:
         current.counts[name] = current.counts.get(name, 0) + amount
 
 
 def shared(function: F) -> F:
-    """Compute a pure function once per replication for each set of positional arguments.
+    """Compute a function once per replication, however many methods and levels call it.
 
+    Parameters
+    ----------
+    function : callable
+        A function of positional arguments, whose result depends on them alone.
+
+    Returns
+    -------
+    callable
+        The same function. The arrays that it returns are read-only.
+
+    Notes
+    -----
     Arrays are matched by identity and must be read-only, as a replication's data and the results
-    of shared functions are; a call with a writable array is simply not shared. Other arguments
-    must be hashable. Every caller is charged the counts and the time, so sharing changes no number.
+    of shared functions are. A call with a writable array is not shared. Other arguments must be
+    hashable. Every caller is charged the counts and the time, so sharing changes no number.
+
+    Examples
+    --------
+    >>> @simstudy.shared
+    ... def fit(X, y):
+    ...     return np.linalg.lstsq(X, y)[0]
+    >>> fit(np.eye(2), np.array([1.0, 2.0]))
+    array([1., 2.])
     """
 
     @functools.wraps(function)

@@ -31,7 +31,25 @@ class _Key(ISpawnableSeedSequence):
 
 
 def stream(seed: int, role: str) -> Generator:
-    """The generator of one role, such as "split". Different roles are independent."""
+    """Make the random generator for one purpose, such as splitting the data.
+
+    Parameters
+    ----------
+    seed : int
+        Usually a method's `shared_seed`, which all methods of a replication have in common.
+    role : str
+        The name of the purpose. Different roles give independent streams.
+
+    Returns
+    -------
+    numpy.random.Generator
+        The same seed and role always give the same numbers.
+
+    Examples
+    --------
+    >>> stream(7, "split").random() == stream(7, "split").random()
+    True
+    """
     return Generator(SFC64(_Key(f"{seed}/{role}".encode())))  # type: ignore[arg-type]
 
 

@@ -20,7 +20,13 @@ BAND = "with simultaneous 95% bands that allow for dependence within a replicati
 
 
 def pivots(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """Draw the distribution function of the pivots, which is the diagonal if they are uniform."""
+    """Draw the distribution function of the pivots, which is the diagonal if they are uniform.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=200)
+    >>> figure = simstudy.plot.pivots(results)
+    """
     view, data = _pivot_table(results, {"limits": (-0.04, 1.04)} | layout)
     caption = f"The distribution function of the pivots, {BAND}"
     quantity = Quantity("P(pivot \N{LESS-THAN OR EQUAL TO} t)", caption, "Uniform")
@@ -28,7 +34,13 @@ def pivots(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
 
 
 def pivot_difference(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """Draw the pivots' distribution function less the diagonal, which shows small departures."""
+    """Draw the pivots' distribution function less the diagonal, which shows small departures.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=200)
+    >>> figure = simstudy.plot.pivot_difference(results)
+    """
     view, data = _pivot_table(results, layout)
     shifted = {name: data[name] - data["t"] for name in ("value", "low", "high")}
     caption = f"The pivots' distribution function less the diagonal, {BAND}"
@@ -44,6 +56,11 @@ def curve(results: Analysis, ax: Panels = None, *, curve: str, **layout: object)
     ----------
     curve : str
         One of ``results.curve_names(row)``, such as ``"coverage_by_x"``.
+
+    Examples
+    --------
+    >>> results = simstudy.run("heteroscedastic", ["split", "locally_weighted"], replications=30)
+    >>> figure = simstudy.plot.curve(results, curve="coverage_by_x")
     """
     view = View.of(results, layout)
     names = {row: results.curve_names(row) for row in view.rows.index}

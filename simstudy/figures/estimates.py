@@ -50,6 +50,11 @@ def coverage(
     ----------
     bounds : bool
         Whether to draw the bounds of each exact guarantee too.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", grid={"n": [50, 100, 200]}, replications=100)
+    >>> figure = simstudy.plot.coverage(results, width="single")
     """
     return measure(results, ax, measure="coverage", bounds=bounds, **cast(Keywords, layout))
 
@@ -65,6 +70,15 @@ def power(
     ----------
     adjusted : bool
         Whether to draw each test's power at the critical value that makes its size exact.
+
+    Examples
+    --------
+    >>> def normal(rng, mean=0.0):
+    ...     return simstudy.Draw(data=rng.normal(mean, size=10), truth=mean)
+    >>> def z(data):
+    ...     return simstudy.Estimates(data.mean(), se=len(data) ** -0.5)
+    >>> results = simstudy.run(normal, [z], grid={"mean": [0, 0.5, 1, 1.5]}, replications=200)
+    >>> figure = simstudy.plot.power(results)
     """
     view = View.of(results, layout)
     is_test = "null_share" in view.rows and view.rows["null_share"].notna().any()
@@ -120,6 +134,11 @@ def measure(
         Whether to make both axes logarithmic, and give each series' fitted slope in the legend.
     reference : float, optional
         Where to draw a line, in place of the nominal level.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", grid={"n": [50, 100, 200]}, replications=100)
+    >>> figure = simstudy.plot.measure(results, measure="length_median", rate=True)
     """
     view = View.of(results, ({"log_x": True, "log_y": True} if rate else {}) | layout, [measure])
     keep_measure(view, measure)

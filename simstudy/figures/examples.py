@@ -38,6 +38,11 @@ def example(
     ----------
     feature : int, optional
         Which of several features to put on the horizontal axis, counted from 1.
+
+    Examples
+    --------
+    >>> results = simstudy.run("heteroscedastic", ["split", "locally_weighted"], replications=30)
+    >>> figure = simstudy.plot.example(results)
     """
     view = View.of(results, layout)
     drawable = [name for name, row in first_rows(view).items() if has_example(results.example(row))]

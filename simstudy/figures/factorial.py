@@ -73,6 +73,12 @@ def nested_loop(
     ----------
     Ruecker and Schwarzer (2014), Presenting simulation results in a nested loop plot,
     BMC Medical Research Methodology 14, 129.
+
+    Examples
+    --------
+    >>> grid = {"n": [10, 20, 40], "alpha": [0.05, 0.1]}
+    >>> results = simstudy.run("positive_scores", ["empirical_bound"], grid=grid, replications=200)
+    >>> figure = simstudy.plot.nested_loop(results, measure="length_median")
     """
     view = View.of(results, layout, [measure])
     keep_measure(view, measure)
@@ -172,6 +178,11 @@ def lollipop(
     References
     ----------
     Morris, White and Crowther (2019), Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=200)
+    >>> figure = simstudy.plot.lollipop(results)
     """
     names = list(dict.fromkeys(listed(measures)))
     view = View.of(results, layout, names)

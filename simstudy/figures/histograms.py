@@ -41,6 +41,11 @@ def distribution(
     ----------
     measure : str
         A column of ``results.replications(row)``.
+
+    Examples
+    --------
+    >>> results = simstudy.run("heteroscedastic", ["split", "locally_weighted"], replications=30)
+    >>> figure = simstudy.plot.distribution(results)
     """
     if measure in getattr(results, "added_measures", ()):
         raise StudyError(
@@ -72,6 +77,13 @@ def estimate_histogram(results: Analysis, ax: Panels = None, **layout: object) -
     The curve is the normal law that the method's standard errors suggest: it is centred at the
     truth, and its standard deviation is `model_se`. Where the truth changes between replications,
     the histogram is of the estimates less their truths.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> made = pd.DataFrame({"estimate": rng.normal(0.3, size=500), "se": 0.8, "truth": 0.0})
+    >>> results = simstudy.from_table(made)
+    >>> figure = simstudy.plot.estimate_histogram(results)
     """
     view = View.of(results, layout)
     view.keep_rows("bias", "estimates")
@@ -112,6 +124,13 @@ def pivot_histogram(
     ----------
     bins : int
         The number of bins.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> made = pd.DataFrame({"estimate": rng.normal(0.3, size=500), "se": 0.8, "truth": 0.0})
+    >>> results = simstudy.from_table(made)
+    >>> figure = simstudy.plot.pivot_histogram(results, bins=10)
     """
     view = View.of(results, layout)
     view.keep_rows("pivot_distance", "pivots")

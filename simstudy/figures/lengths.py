@@ -23,7 +23,13 @@ SPREAD = "the median, the quartiles (thick) and the 5% and 95% quantiles (thin).
 
 
 def length(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """Draw quantiles of length, and the share of intervals that are infinite."""
+    """Draw quantiles of length, and the share of intervals that are infinite.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=200)
+    >>> figure = simstudy.plot.length(results)
+    """
     view = _view_of_lengths(results, layout)
     view.arrange()
     separate_units(view, "length")
@@ -51,6 +57,11 @@ def relative_length(
     ----------
     reference : str, optional
         The other method, by default the first.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=200)
+    >>> figure = simstudy.plot.relative_length(results, reference="naive")
     """
     view = _view_of_lengths(results, layout)
     reference = reference or view.rows["method"].iloc[0]
@@ -73,7 +84,13 @@ def relative_length(
 
 
 def length_over_naive(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """Draw quantiles of each length over that of the normal interval with the same `se`."""
+    """Draw quantiles of each length over that of the normal interval with the same `se`.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=200)
+    >>> figure = simstudy.plot.length_over_naive(results)
+    """
     view = _view_of_lengths(results, layout)
     view.keep_rows("bias", "estimates of parameters")
     view.arrange()

@@ -44,6 +44,12 @@ def heatmap(
         A column of ``results.summary``.
     y : str, optional
         The key on the vertical axis.
+
+    Examples
+    --------
+    >>> grid = {"n": [10, 20, 40], "alpha": [0.05, 0.1]}
+    >>> results = simstudy.run("positive_scores", ["empirical_bound"], grid=grid, replications=200)
+    >>> figure = simstudy.plot.heatmap(results)
     """
     view = View.of(results, layout, [measure])
     keep_measure(view, measure)
@@ -87,6 +93,11 @@ def tradeoff(
     ----------
     measure, against : str
         The columns of ``results.summary`` for the vertical and the horizontal axis.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=200)
+    >>> figure = simstudy.plot.tradeoff(results)
     """
     view = View.of(results, layout, [measure, against])
     for name in (measure, against):

@@ -1,6 +1,7 @@
 """The options that every plot takes."""
 
 import inspect
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, TypeVar
 
@@ -20,6 +21,16 @@ ax : Axes or list of Axes, optional
     One for each panel, to draw into your own figure in your own style.
 """
 LAYOUT = """\
+**layout
+    The options that all plots share, which are listed under Other Parameters.
+
+Returns
+-------
+matplotlib.figure.Figure
+    `save` writes it to a file.
+
+Other Parameters
+----------------
 x, colour, panels : str
     The keys that go on the horizontal axis, take the colours and make the panels (a list).
 methods : list of str
@@ -41,11 +52,7 @@ max_panels : int
 order : list of str
     Methods in the order in which they take colours.
 notes : bool
-    Whether notes on failures and omissions stand under the figure. `caption` has them anyway.
-
-Returns
--------
-matplotlib.figure.Figure"""
+    Whether notes on failures and omissions stand under the figure. `caption` has them anyway."""
 
 
 class Layout(BaseModel):
@@ -75,9 +82,9 @@ class Layout(BaseModel):
 def add_shared_options(docstring: str) -> str:
     """A plot's docstring, with the parameters and the result that all plots have."""
     heading = "\n\nParameters\n----------\n"
-    text, mark, references = inspect.cleandoc(docstring).partition("\n\nReferences\n")
+    text, *rest = re.split(r"(?=\n\n(?:Notes|References|Examples)\n)", inspect.cleandoc(docstring))
     summary, _, own = text.partition(heading)
-    return "".join([summary, heading, RESULTS, own and f"{own}\n", LAYOUT, mark, references])
+    return "".join([summary, heading, RESULTS, own and f"{own}\n", LAYOUT, *rest])
 
 
 def listed(names: str | Iterable[str] | None) -> list[str]:

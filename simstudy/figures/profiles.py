@@ -33,6 +33,12 @@ def profile(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
     For `worst`, each method's curve passes through its own worst point, with the other keys held
     there, so a key with a flat curve does not matter at that point. For `solve`, the dots are all
     the values that were tried, and the solution is shaded over its 95% interval.
+
+    Examples
+    --------
+    >>> over = {"n": (5, 50)}
+    >>> results = simstudy.worst("positive_scores", "empirical_bound", over=over, budget=2000)
+    >>> figure = simstudy.plot.profile(results)
     """
     search, view = search_of(results), View.of(results, layout)
     if view.layout.x or view.layout.panels or view.layout.colour != "method":

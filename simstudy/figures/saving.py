@@ -69,6 +69,13 @@ def save(figure: "Figure", path: str | Path, *, dpi: float = 300) -> list[Path]:
     -------
     list of Path
         The files written.
+
+    Examples
+    --------
+    >>> made = pd.DataFrame({"estimate": [0.1, -0.3, 0.9], "se": 0.2, "truth": 0.0})
+    >>> figure = simstudy.plot.coverage(simstudy.from_table(made))
+    >>> [path.name for path in simstudy.plot.save(figure, "coverage.svg")]
+    ['coverage.svg', 'coverage.numbers.csv']
     """
     path = Path(path).expanduser()
     formats = [path.suffix[1:].lower()] if path.suffix else list(FORMATS)
@@ -82,7 +89,24 @@ def save(figure: "Figure", path: str | Path, *, dpi: float = 300) -> list[Path]:
 
 
 def numbers(figure: "Figure") -> pd.DataFrame:
-    """The numbers that a figure shows. If it holds several plots, `plot` counts them."""
+    """Give the numbers that a figure shows.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        From any of the plots.
+
+    Returns
+    -------
+    DataFrame
+        If the figure holds several plots, the column `plot` counts them.
+
+    Examples
+    --------
+    >>> made = pd.DataFrame({"estimate": [0.1, 0.9], "se": 0.2, "truth": 0.0})
+    >>> len(simstudy.plot.numbers(simstudy.plot.coverage(simstudy.from_table(made))))
+    1
+    """
     tables = [record.numbers for record in records(figure)]
     if len(tables) > 1:
         return pd.concat([t.assign(plot=at) for at, t in enumerate(tables, 1)], ignore_index=True)
@@ -90,7 +114,23 @@ def numbers(figure: "Figure") -> pd.DataFrame:
 
 
 def caption(figure: "Figure") -> str:
-    """Say what a figure shows, with the notes that stand under it unless ``notes=False``."""
+    """Say in words what a figure shows.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        From any of the plots.
+
+    Returns
+    -------
+    str
+        A sentence on what is drawn, followed by the notes on failures and omissions.
+
+    Examples
+    --------
+    >>> made = pd.DataFrame({"estimate": [0.1, 0.9], "se": 0.2, "truth": 0.0})
+    >>> text = simstudy.plot.caption(simstudy.plot.coverage(simstudy.from_table(made)))
+    """
     return " ".join(record.caption for record in records(figure))
 
 

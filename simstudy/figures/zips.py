@@ -29,8 +29,13 @@ def zip_plot(results: Analysis, ax: Panels = None, **layout: object) -> "Figure"
     References
     ----------
     Morris, White and Crowther (2019), Statistics in Medicine 38, 2074-2102. They rank by
-    |estimate - truth| / se. Ranking by the truth's distance from the middle in half-lengths gives
-    the same order for normal intervals, and also serves asymmetric ones.
+    ``|estimate - truth| / se``. Ranking by the truth's distance from the middle in half-lengths
+    gives the same order for normal intervals, and also serves asymmetric ones.
+
+    Examples
+    --------
+    >>> results = simstudy.run(study="lasso_null", replications=200)
+    >>> figure = simstudy.plot.zip_plot(results)
     """
     view = View.of(results, layout)
     view.keep_rows("fcr", "intervals for parameters")

@@ -1,5 +1,7 @@
 """Tables of results, with errors in brackets and as many digits as the errors support."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
