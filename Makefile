@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start many interpreters, and each would otherwise compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint calibrate bench reproduce
+.PHONY: run test lint docs calibrate bench reproduce
 
 run: .venv/installed
 	$(BIN)/simstudy run study=lasso_null
@@ -17,6 +17,11 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy simstudy methods scenarios
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	rm -rf docs/api
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . build/site
+	@echo "Open build/site/docs/index.html"
 
 calibrate: .venv/installed
 	$(BIN)/pytest -m calibration

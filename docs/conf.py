@@ -1,0 +1,34 @@
+"""The settings of Sphinx. `make docs` builds the site from the top folder of the repository."""
+
+from importlib.metadata import version as version_of
+
+project = "simstudy"
+release = version_of("simstudy")
+html_title = f"simstudy {release}"
+html_theme = "furo"
+html_show_copyright = html_copy_source = False
+
+extensions = [
+    "myst_parser",
+    "numpydoc",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinxcontrib.katex",
+]
+root_doc = "docs/index"
+include_patterns = ["*.md", "docs/**", "results/lectures/index.md"]
+exclude_patterns = [".*", "build", "tests", "DEVELOPERS.md", "docs/templates"]
+templates_path = ["templates"]
+
+myst_enable_extensions = ["dollarmath", "html_image"]
+myst_dmath_allow_space = myst_dmath_allow_digits = False
+myst_heading_anchors = 3
+# Browsers set MathML themselves, so the site needs no fonts or styles from elsewhere.
+katex_options = 'output: "mathml",'
+katex_css_path = "katex-math.css"
+
+default_role = "py:obj"
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+# Some file systems ignore case.
+autosummary_filename_map = {"simstudy.Stream": "simstudy.Stream-class"}
