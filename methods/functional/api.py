@@ -116,7 +116,8 @@ def l2_full_band(z: ArrayLike, *, alpha: float = ALPHA, grid: ArrayLike | None =
     """Full conformal prediction with the squared L2 distance from the mean of all n + 1 curves.
 
     With d_i = z_i - mean, curve i scores at least as much as a new one exactly when that lies in
-    the ball with centre mean - d_i / (n - 1) and radius ``n |d_i| / (n - 1)``. The set is the curves
+    the ball with centre mean - d_i / (n - 1) and radius ``n |d_i| / (n - 1)``.
+    The set is the curves
     in at least floor((n + 1) alpha) balls. The band is Q- and Q+ of the balls' envelopes: it holds
     the set, and may be slightly wider than the set's own envelope.
 

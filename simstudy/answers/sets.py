@@ -103,7 +103,7 @@ class PredictionSets(Answer):
     pivot: Callable[[FloatArray], ArrayLike] | None = None
     other_targets: Mapping[str, Target | str] | None = None
     groups: Mapping[str, Groups] | None = field(default=None, kw_only=True)
-    index: "pd.Index | None" = field(default=None, kw_only=True)
+    index: pd.Index | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if type(self.lower) is not np.ndarray or type(self.upper) is not np.ndarray:
