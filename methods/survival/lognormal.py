@@ -55,7 +55,7 @@ class LogNormalSurvival:
     >>> x, censoring = rng.normal(size=400), rng.uniform(1, 9, size=400)
     >>> time = np.minimum(rng.lognormal(x), censoring)
     >>> learner = LogNormalSurvival(ridge=1.0)
-    >>> survival_bounds(x, time, censoring, [0.0], quantile_learner=learner, rng=1).upper
+    >>> survival_bounds(x, time, censoring, [0.0], survival_learner=learner, rng=1).upper
     array([inf])
     """
 
