@@ -30,6 +30,7 @@ bench: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.own_study
+	$(BIN)/python -m benchmarks.large_studies
 	$(BIN)/python -m benchmarks.commands
 
 reproduce: .venv/installed

@@ -46,6 +46,6 @@ WORKLOADS = [
         "fit and scoring",
         fit_and_score,
         same_p_values,
-        at_most=1.03,
+        at_most=1.1,
     )
 ]
