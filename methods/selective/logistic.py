@@ -5,7 +5,6 @@ step from the LASSO undoes too little of its shrinkage when the coefficients are
 default is Firth's estimate, with the event's limits carried over to its scale.
 """
 
-import warnings
 from collections.abc import Callable
 from typing import Literal
 
@@ -70,10 +69,9 @@ def _full_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:
         return np.empty(0), np.empty(0)
     (coef, inverse), contrasts = _fit_all(fit.X, fit.y), full_contrasts(fit)
     if (fit.X @ coef).std() > WIDEST_LOG_ODDS:
-        warnings.warn(
-            "the full model nearly separates the two classes, so the intervals for its "
-            "coefficients may cover less often than they claim",
-            stacklevel=2,
+        raise ValueError(
+            "the full model nearly separates the two classes, so no interval for its coefficients "
+            "keeps its level; use polyhedral, whose target is the selected model, or fewer columns"
         )
     return contrasts @ coef, np.vecdot(contrasts @ inverse, contrasts)
 

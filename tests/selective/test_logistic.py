@@ -104,8 +104,8 @@ def test_data_splitting_refits_the_held_out_rows_by_firth_unless_told(options, a
 
 
 @pytest.mark.parametrize("name", ["full_model", "polyhedral_full_target"])
-def test_a_full_model_that_nearly_separates_the_classes_warns(name):
+def test_a_full_model_that_nearly_separates_the_classes_is_refused(name):
     from sklearn.datasets import load_breast_cancer
 
-    with pytest.warns(UserWarning, match="nearly separates"):
+    with pytest.raises(ValueError, match=r"nearly separates.*use polyhedral"):
         getattr(selective, name)(*load_breast_cancer(return_X_y=True), family="logistic")
