@@ -80,7 +80,8 @@ HUNTS = {
         ["carving", "hybrid", "randomised_splitting"],
         LINEAR | {"noise": ["normal"]},
         2000,
-        {"sigma": "estimate"},
+        # The hybrid's constant is costly, and is computed once for each design.
+        {"sigma": "estimate", "fixed_design": True},
     ),
     "logistic": Hunt(
         "sparse_logistic",
