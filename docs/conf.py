@@ -16,8 +16,8 @@ extensions = [
     "sphinxcontrib.katex",
 ]
 root_doc = "docs/index"
-include_patterns = ["*.md", "docs/**", "results/lectures/index.md"]
-exclude_patterns = [".*", "build", "tests", "DEVELOPERS.md", "docs/templates"]
+include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/**", "results/lectures/*"]
+exclude_patterns = [".*", "build", "tests", "docs/templates"]
 templates_path = ["templates"]
 
 myst_enable_extensions = ["dollarmath", "html_image"]
@@ -25,7 +25,8 @@ myst_dmath_allow_space = myst_dmath_allow_digits = False
 myst_heading_anchors = 3
 # Browsers set MathML themselves, so the site needs no fonts or styles from elsewhere.
 katex_options = 'output: "mathml",'
-katex_css_path = "katex-math.css"
+katex_css_path = "math.css"
+html_static_path = ["static"]
 
 default_role = "py:obj"
 autodoc_typehints = "none"
