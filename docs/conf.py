@@ -1,6 +1,7 @@
 """The settings of Sphinx. `make docs` builds the site from the top folder of the repository."""
 
 from importlib.metadata import version as version_of
+from pathlib import Path
 
 project = "simstudy"
 release = version_of("simstudy")
@@ -18,7 +19,8 @@ extensions = [
 root_doc = "docs/index"
 include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/**", "results/lectures/*"]
 exclude_patterns = [".*", "build", "tests", "docs/templates"]
-templates_path = ["templates"]
+# Autosummary would look for a relative path in the top folder.
+templates_path = [str(Path(__file__).with_name("templates"))]
 
 myst_enable_extensions = ["dollarmath", "html_image"]
 myst_dmath_allow_space = myst_dmath_allow_digits = False
