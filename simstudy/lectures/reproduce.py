@@ -22,7 +22,7 @@ AIRFOIL, PATH = "airfoil", "scenario.path"
 OWN_KEYS = ("output", "studies", AIRFOIL, PATH)
 # These change how a study runs. A change to its design would void the published numbers.
 RUN_KEYS = (
-    *("replications", "precision", "seed", "report", "recompute", "share"),
+    *("replications", "precision", "seed", "report", "recompute", "vouch", "share"),
     *("workers", "runner", "runner.address", "timeout", "memory_gb"),
 )
 
