@@ -68,6 +68,13 @@ class Recorder:
     def warn(self, replication: int, message: str) -> None:
         self.warnings.setdefault(replication, {})[message] = None
 
+    def measure_latest(self) -> int:
+        """The bytes in the arrays of the latest score that is pending."""
+        score = self.pending[-1][2] if self.pending else None
+        return sum(
+            getattr(part, "nbytes", 0) for part in (score if type(score) is list else [score])
+        )
+
     def flush(self) -> int:
         """Tally what is pending, and return the bytes that have been added since the last time."""
         pending, self.pending = self.pending, []

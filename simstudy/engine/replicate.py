@@ -24,8 +24,8 @@ from simstudy.engine.job import Job
 from simstudy.engine.outside_generators import refuse_if_drawn_from
 from simstudy.engine.records import Recorder, copy_score
 
-# Scores are tallied after this many replications, or sooner if they are slow.
-LAP_SIZE, LAP_SECONDS = 512, 0.025
+# Scores are tallied after this many replications, or sooner if they are slow or large.
+LAP_SIZE, LAP_SECONDS, LAP_BYTES = 512, 0.025, 2**21
 TASK_BYTES = 2**23
 REPEATED = (
     "the scenario drew the same data twice, so the results are those of one data set; "
@@ -134,7 +134,10 @@ class Replicator:
         for replication in wanted[:LAP_SIZE]:
             if (drawn := self._try_draw(replication)) is not None:
                 self._answer(replication, *drawn, arms)
-            if perf_counter() > deadline:
+            if replication == wanted.start:
+                size = sum(recorder.measure_latest() for recorder in self.recorders)
+                last = replication + LAP_BYTES // (1 + size)
+            if replication >= last or perf_counter() > deadline:
                 break
         return replication + 1
 
