@@ -274,7 +274,9 @@ class Results(Analysis):
         return write_report(self, output)
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, [super().__repr__(), write_search(self)]))
+        from simstudy.report.text import write_summary
+
+        return "\n\n".join(filter(None, [write_summary(self), write_search(self)]))
 
     def _repr_html_(self) -> str:
         from simstudy.report.build import notebook_html

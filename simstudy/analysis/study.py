@@ -551,9 +551,6 @@ class Analysis:
             arrays["picture"] = np.array(pictures.get(str(arrays["kind"]), ""))
         return arrays
 
-    def __repr__(self) -> str:
-        return self.summary.loc[:, : self.column("remark")].to_string(index=False)
-
     @cached_property
     def _sample(self) -> Sample:
         return Sample.of(self._store, self.manifest.rows)

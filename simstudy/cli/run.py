@@ -80,7 +80,8 @@ def merge_command(arguments: argparse.Namespace) -> int:
 
 
 def _print_dry_run(session: Session) -> None:
-    from simstudy.cli.terminal import MOST_ROWS, print_table
+    from simstudy.cli.terminal import print_table
+    from simstudy.report.text import MOST_ROWS
 
     rows = session.plan.rows
     cells = list({row.cell: row for row in rows}.values())
