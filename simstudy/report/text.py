@@ -54,7 +54,7 @@ def write_footer(results: Analysis, whole: str) -> str:
     levels = ", ".join(f"{alpha:g}" for alpha in summary["alpha"].unique()[:8])
     least, most = summary["replications"].min(), summary["replications"].max()
     lines.append(f"alpha = {levels}; {'up to ' * bool(least < most)}{most:,} replications.")
-    if summary["verdict"].notna().any():
+    if (summary["verdict"] == "consistent").any():
         lines.append(
             f"consistent: no proven violation, and within {SHORTFALL:g} alpha of the bound."
         )

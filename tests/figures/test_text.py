@@ -39,3 +39,9 @@ def test_failures_and_what_they_leave_out_are_shown():
 def test_a_long_table_says_where_the_rest_is():
     made = pd.DataFrame({"n": np.arange(206) // 2, "estimate": np.arange(206.0)})
     assert "and 3 more rows in results.summary" in str(simstudy.from_table(made, by="n", truth=0))
+
+
+def test_consistent_is_explained_only_if_a_row_is():
+    made = pd.DataFrame({"estimate": np.random.default_rng(0).normal(size=4000)})
+    assert "consistent" not in str(simstudy.from_table(made.assign(se=0.5), truth=0))
+    assert "no proven violation" in str(simstudy.from_table(made.assign(se=1.0), truth=0))
