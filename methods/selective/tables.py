@@ -74,9 +74,11 @@ class UserData(NamedTuple):
 def check_data(
     X: ArrayLike, y: ArrayLike, lasso: LassoOptions, sigma: Sigma = None, rng: RandomSource = None
 ) -> UserData:
+    if is_pandas(X) and not hasattr(X, "columns"):
+        X = cast("pd.Series", X).to_frame()
     matrix = _check_columns(X)
     (n, p), labels = matrix.shape, getattr(X, "columns", None)
-    response = as_vector(y, "y", length=n)
+    response = _check_response(y, n)
     require_same_index(X=X, y=y)
     lasso = _check_options(lasso, p, labels)
     if lasso.family == "logistic":
@@ -104,7 +106,7 @@ def check_data(
 
 
 def _check_columns(X: ArrayLike) -> FloatArray:
-    if not (is_pandas(X) and hasattr(X, "columns")):
+    if not is_pandas(X):
         return as_matrix(X, "X")
     frame = cast("pd.DataFrame", X)
     for label, column in frame.items():
@@ -117,9 +119,29 @@ def _check_columns(X: ArrayLike) -> FloatArray:
     for row, j in np.argwhere(~np.isfinite(matrix))[:1]:
         raise ValueError(
             f"column {frame.columns[j]!r} of X is {matrix[row, j]} in row {frame.index[row]}; "
-            "every value must be finite"
+            "every value must be finite, so drop such rows from X and y, or fill them in"
         )
     return as_matrix(matrix, "X")
+
+
+def _check_response(y: ArrayLike, n: int) -> FloatArray:
+    try:
+        return as_vector(y, "y", length=n)
+    except ValueError:
+        if isinstance(y, str):
+            raise ValueError(f"y takes the values of the response, as in data[{y!r}]") from None
+        values = np.asarray(y, object).ravel()
+        labels = [str(value) for value in values if isinstance(value, str)]
+        texts = sorted(set(labels))
+        if len(texts) != 2:
+            raise
+        raise ValueError(
+            f"y holds the labels {texts[0]!r} and {texts[1]!r}; say which is the event, "
+            f'as in y == {texts[1]!r}, and give family="logistic"'
+            # The comparison would make a non-event of a missing value.
+            + "; first drop the rows where y is missing"
+            * (len(labels) < len(values))
+        ) from None
 
 
 def _check_options(lasso: LassoOptions, p: int, labels: Sequence[Hashable] | None) -> LassoOptions:

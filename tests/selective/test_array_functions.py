@@ -212,3 +212,33 @@ def test_scheffe_and_splitting_have_their_textbook_lengths(data):
 def test_a_vector_for_a_number_is_named(name, option, value, data):
     with pytest.raises(ValueError, match=f"{option} must be a positive number"):
         FUNCTIONS[name](*data, **{option: value})
+
+
+def test_a_series_is_labelled_by_its_name():
+    rng = np.random.default_rng(0)
+    dose = pd.Series(rng.normal(size=50), name="dose")
+    y = 3 * dose + rng.normal(size=50)
+    table = selective.polyhedral(dose, y)
+    assert table.equals(selective.polyhedral(dose.to_frame(), y))
+    assert list(table["variable"]) == ["intercept", "dose"]
+    assert list(selective.polyhedral(dose.rename(None), y)["variable"]) == ["intercept", 0]
+    with pytest.raises(ValueError, match=r"column 'dose' of X is nan in row 0.*from X and y"):
+        selective.polyhedral(dose.shift(), y)
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Categorical, pd.DataFrame])
+def test_a_text_response_is_told_how_to_recode(form):
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    with pytest.raises(ValueError, match=r"labels 'ill' and 'well'.*y == 'well'"):
+        selective.polyhedral(X, form(["well", "ill"] * 20), family="logistic")
+
+
+def test_a_text_response_with_missing_values_is_not_told_to_count_them_as_a_class():
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    with pytest.raises(ValueError, match=r"y == 'well'.*drop the rows where y is missing"):
+        selective.polyhedral(X, pd.Series(["well", "ill", None] * 10), family="logistic")
+
+
+def test_the_name_of_the_response_is_not_its_values():
+    with pytest.raises(ValueError, match=r"as in data\['price'\]"):
+        selective.polyhedral(np.eye(3), "price")
