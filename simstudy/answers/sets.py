@@ -116,12 +116,20 @@ class PredictionSets(Answer):
             object.__setattr__(self, "upper", upper.copy())
 
     def contains(self, y: ArrayLike) -> BoolArray:
-        """Whether each point's set holds its value in `y`."""
+        """Whether each point's set holds its value in `y`, of which none may be missing."""
         require_index(self.index, y)
-        y = np.asarray(y)
+        y = np.asarray(y, np.float64)
         if y.shape == (*self.lower.shape, 1):
             # A single column would be compared with every set.
             y = y[..., 0]
+        if (missing := np.isnan(y)).any():
+            raise ValueError(
+                f"y[{missing.argmax()}] is missing, so it is neither in its set nor outside; "
+                "leave out the test points that have no outcome"
+            )
+        return self._holds(y)
+
+    def _holds(self, y: FloatArray) -> BoolArray:
         inside = (self.lower <= y) & (y <= self.upper)
         if self.gaps is not None:
             point, start, end = self.gaps
@@ -222,7 +230,7 @@ class PredictionSets(Answer):
             if self.gaps is not None:
                 hull = PredictionSets(self.lower, self.upper)
                 totals[DIFFERENCE] += 2 * (hull.lengths(*rows[5:]) - self.lengths(*rows[5:])).sum()
-                totals[HITS] = self.contains(outcomes.y).sum()
+                totals[HITS] = self._holds(outcomes.y).sum()
             named["oracle_difference"] = totals.T[DIFFERENCE] / points
         pivot = self.pivot(outcomes.y) if self.pivot is not None and points else None
         return totals, pivot, named
@@ -251,7 +259,7 @@ class PredictionSets(Answer):
         return outcomes
 
     def _coverage(self, outcomes: Outcomes) -> FloatArray | BoolArray:
-        return self.contains(outcomes.y) if outcomes.law is None else self.probability(outcomes.law)
+        return self._holds(outcomes.y) if outcomes.law is None else self.probability(outcomes.law)
 
 
 def _tally_totals(totals: FloatArray) -> Tallies:

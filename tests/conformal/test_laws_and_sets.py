@@ -1,6 +1,7 @@
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -118,3 +119,11 @@ def test_rows_do_not_depend_on_their_batch():
 def test_invalid_sets_fail(lower, upper, y, message):
     with pytest.raises(ValueError, match=message):
         tally(PredictionSets(np.array(lower), np.array(upper)), y)
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, lambda y: pd.Series(y, dtype="Float64")])
+def test_a_missing_outcome_is_not_counted_as_a_miss(form):
+    sets = PredictionSets([0.0, 0.0, 0.0], [1.0, 1.0, np.inf])
+    assert sets.contains(form([0.5, 2.0, np.inf])).tolist() == [True, False, True]
+    with pytest.raises(ValueError, match=r"y\[1\] is missing"):
+        sets.contains(form([0.5, None, 0.5]))
