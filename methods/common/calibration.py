@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from .scores import Absolute, Band, Score
 from .splitting import Split, calibrate_all, take_parts
 from .weights import Weights
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class FittedSets(PredictionSets):
@@ -38,6 +41,13 @@ class FittedSets(PredictionSets):
 
     prediction: FloatArray | None = field(default=None, kw_only=True)
     balance: Balance | None = field(default=None, kw_only=True)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table of `PredictionSets.to_frame`, with the `prediction` as its first column."""
+        table = PredictionSets.to_frame(self)
+        if self.prediction is not None:
+            table.insert(0, "prediction", self.prediction)
+        return table
 
 
 @dataclass(frozen=True, eq=False, slots=True)

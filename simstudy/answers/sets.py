@@ -157,6 +157,30 @@ class PredictionSets(Answer):
             ends[1:1] = np.column_stack([self.gaps.start[own], self.gaps.end[own]]).ravel()
         return [(float(a), float(b)) for a, b in zip(ends[::2], ends[1::2], strict=True)]
 
+    def to_frame(self) -> pd.DataFrame:
+        """Make a table with a row for each test point.
+
+        Returns
+        -------
+        DataFrame
+            `lower`, `upper` and `length`, under the index of the test points. If any set has a
+            gap, `pieces` lists the intervals of each set.
+
+        Examples
+        --------
+        >>> PredictionSets([0.0, 2.0], [1.0, 5.0]).to_frame()
+           lower  upper  length
+        0    0.0    1.0     1.0
+        1    2.0    5.0     3.0
+        """
+        import pandas as pd
+
+        columns = {"lower": self.lower, "upper": self.upper, "length": self.lengths()}
+        table = pd.DataFrame(columns, self.index)
+        if self.gaps is not None and len(self.gaps.point):
+            table["pieces"] = pd.Series(map(self.pieces, range(len(table))), table.index, object)
+        return table
+
     def probability(self, law: Law) -> FloatArray:
         """The chance that each set holds an outcome drawn from `law`."""
         below = law.cdf(_just_below(self.lower, self.upper))

@@ -369,3 +369,17 @@ def test_contains_checks_the_index_of_the_outcomes(function):
         assert sets.contains(form).tolist() == expected
     with pytest.raises(ValueError, match="X_test and y have the same labels in different orders"):
         sets.contains(outcomes[::-1])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [conformal.split_conformal, conformal.jackknife_interval, conformal.full_conformal],
+)
+def test_sets_make_a_table_that_joins_their_test_points(function):
+    X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=63)}, np.arange(63)[::-1])
+    y = 2 * X["x"] + np.cos(X.index)
+    sets = function(X[:60], y[:60], X[60:])
+    table = X[60:].join(sets.to_frame())
+    assert list(table) == ["x", "prediction", "lower", "upper", "length"]
+    expected = [sets.prediction, sets.lower, sets.upper, sets.upper - sets.lower]
+    assert_allclose(table.iloc[:, 1:].T, expected)

@@ -127,3 +127,10 @@ def test_a_missing_outcome_is_not_counted_as_a_miss(form):
     assert sets.contains(form([0.5, 2.0, np.inf])).tolist() == [True, False, True]
     with pytest.raises(ValueError, match=r"y\[1\] is missing"):
         sets.contains(form([0.5, None, 0.5]))
+
+
+def test_a_table_of_sets_shows_their_gaps():
+    gaps = Gaps(np.array([1]), np.array([1.0]), np.array([2.0]))
+    table = PredictionSets([0, 0, 1], [1, 3, 0], gaps, index=pd.Index(list("aab"))).to_frame()
+    assert list(table.index) == list("aab") and list(table["length"]) == [1, 2, 0]
+    assert list(table["pieces"]) == [[(0, 1)], [(0, 1), (2, 3)], []]
