@@ -1,6 +1,7 @@
 """The files of the config groups, found without importing Hydra or any method."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,7 @@ class Catalogue:
         for folder in self.folders:
             if (misnamed := folder / group / f"{name}.yml").exists():
                 raise StudyError(f"Hydra reads only .yaml files; rename {misnamed}")
-        raise unknown("method" if group == "methods" else group, name, files)
+        raise unknown_entry(group, name, files)
 
     def about(self, group: str, name: str) -> dict[str, str]:
         """What a file says of itself: a `summary`, and for methods a `guarantee` and more."""
@@ -69,6 +70,20 @@ class Catalogue:
         if group == "methods" and isinstance(entry, dict):
             entry = entry.get(name)
         return entry if isinstance(entry, dict) else {}
+
+
+def unknown_entry(group: str, name: object, valid: Iterable[str]) -> StudyError:
+    """The error for a name that has no file. One like `module.function` is told how to get one."""
+    kind = "method" if group == "methods" else group
+    dotted = re.fullmatch(r"(?:\w+\.)+(?!(?:ya?ml|py)$)(\w+)", str(name))
+    if dotted is None or group not in ("methods", "scenario"):
+        return unknown(kind, name, valid)
+    short, target = dotted[1], f"_target_: {name}"
+    line = f"{short}: {{{target}}}" if group == "methods" else target
+    return StudyError(
+        f"unknown {kind} '{name}'; to use a function of yours, put the line `{line}` "
+        f"into conf/{group}/{short}.yaml, and call it '{short}'"
+    )
 
 
 def about_of(entry: dict[str, Any]) -> dict[str, str]:

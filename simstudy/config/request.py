@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from simstudy.config.catalogue import unknown_entry
 from simstudy.config.options import Options, Published, read_options
 from simstudy.config.overrides import Span, Sweep, parse_value
 from simstudy.config.registry import Registry
@@ -152,7 +153,7 @@ def _method_entry(
     elif isinstance(use, str) and use in registry.catalogue.files("methods"):
         base = merge(registry.entry("methods", use), own.get(use, {}))
     else:
-        raise unknown("method", use, [*registry.catalogue.files("methods"), *own])
+        raise unknown_entry("methods", use, [*registry.catalogue.files("methods"), *own])
     if use != label and isinstance(base.get("_about_"), dict):
         # A second use of a method must not borrow the first one's name in figures.
         base = base | {"_about_": base["_about_"] | {"label": label}}
