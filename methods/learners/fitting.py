@@ -32,7 +32,9 @@ def as_learner(learner: LearnerLike, task: Task = "regressor") -> Learner:
         learner = adapt(learner, task)
     if learner.task != task:
         needed, given = (f"{'an' if t[0] == 'o' else 'a'} {t}" for t in (task, learner.task))
-        raise ValueError(f"{needed} is needed here, but {learner} is {given}")
+        is_for_labels = task == "regressor" and learner.task == "classifier"
+        advice = "; sets of labels come from simstudy.methods.classification" * is_for_labels
+        raise ValueError(f"{needed} is needed here, but {learner} is {given}{advice}")
     return learner
 
 

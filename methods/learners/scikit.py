@@ -132,9 +132,12 @@ def adapt(estimator: Estimator | ByLevel, task: Task) -> Learner:
     example = set_level(estimator, 0.5) if is_by_level else estimator
     if isinstance(example, type) or not hasattr(example, "get_params"):
         advice = "; for a fitted model or a function, pass Pretrained(model)"
+        if isinstance(example, type):
+            advice = f"; pass an instance, as in {example.__name__}()"
+        elif isinstance(example, str):
+            advice = "; only a study takes a learner by its name"
         raise ValueError(
-            f"a learner is a Learner or a scikit-learn estimator, not {example!r}"
-            + ("" if isinstance(example, type | str) else advice)
+            f"a learner is a Learner or a scikit-learn estimator, not {example!r}{advice}"
         )
     if _is_fitted(example):
         warnings.warn(

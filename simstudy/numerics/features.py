@@ -279,7 +279,9 @@ def _match(first: Given, other: Given, first_name: str, name: str) -> Given:
     require_same_columns(**{first_name: first, name: other})
     width, other_width = ((*table.shape, 1)[1] for table in (first, other))
     if width != other_width:
-        raise ValueError(f"{name} has {other_width} columns where {width} are needed")
+        is_row = other_width == 1 and other.shape[0] == width
+        advice = "; give one point as a table of one row, such as X.iloc[[0]] or X[[0]]" * is_row
+        raise ValueError(f"{name} has {other_width} columns where {width} are needed{advice}")
     if _is_sparse(first) and (_is_sparse(other) or _is_doubles(other)):
         return type(first)(other)
     if _is_sparse(other):

@@ -101,6 +101,7 @@ def test_bad_input_is_named(function):
         ((X, y, X_test + np.inf), r"column 0 of X_test is inf"),
         ((X, y[1:], X_test), "61 values where 62"),
         ((X, y, X_test[:, :1]), "1 columns where 2"),
+        ((X, y, X_test[0]), "a table of one row"),
         (frames, "but X_test has"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -117,8 +118,9 @@ def test_bad_input_is_named(function):
         ({"train": [0.5]}, "row numbers"),
         ({"train": []}, "no rows to fit"),
         ({"train_share": 1.0}, "train_share"),
-        ({"learner": Logistic()}, "a regressor is needed"),
-        ({"learner": "forest"}, "not 'forest'"),
+        ({"learner": Logistic()}, "a regressor is needed.*methods.classification"),
+        ({"learner": "forest"}, "not 'forest'; only a study"),
+        ({"learner": LeastSquares}, r"as in LeastSquares\(\)"),
         ({"score": "cqr", "quantile_learner": LeastSquares()}, "a quantile regressor is needed"),
         ({"score": "signed"}, "unknown score 'signed'"),
         ({"weight_learner": Logistic()}, "either weights"),
