@@ -12,6 +12,10 @@ SECTIONS = {
     "learner": "Learners",
 }
 PAGE = Path(__file__).with_name("catalogue.md")
+INTRODUCTION = """\
+These are the built-in names that a study can use, with their parameters and defaults. The method
+of a study may have other defaults than the function of the same name for one data set.
+`simstudy list NAME` prints one entry."""
 
 
 def entry(catalogue: Catalogue, group: str, name: str) -> str:
@@ -27,7 +31,7 @@ def entry(catalogue: Catalogue, group: str, name: str) -> str:
 
 def page() -> str:
     catalogue = Catalogue(Catalogue.find().folders[-1:])
-    parts = ["# Catalogue", "Generated from the registry. `simstudy list NAME` prints one entry."]
+    parts = ["# Catalogue", INTRODUCTION]
     for group, heading in SECTIONS.items():
         entries = (entry(catalogue, group, name) for name in catalogue.files(group))
         parts += [f"## {heading}", "\n".join(entries)]

@@ -3,7 +3,7 @@ conformal_survival_estimated:
   censoring_weights: estimated
   _about_:
     label: Conformal, estimated
-    summary: The same bound with censoring weights from a classifier.
+    summary: Lower bound on a survival time, with censoring weights that a classifier estimates.
     guarantee: Coverage of about 1 - alpha or more, as far as the estimated weights are right.
     assumptions: Independent rows, C seen for every row, and T independent of C given X; the classifier
       approaches P(C >= c0 | x).

@@ -3,7 +3,7 @@ conformal_survival_unweighted:
   censoring_weights: ignored
   _about_:
     label: Conformal, unweighted
-    summary: Calibrates on the rows followed up to c0 as if they were a random sample.
+    summary: Lower bound on a survival time, calibrated on the rows followed up to c0 as if they were a random sample.
     guarantee: None when censoring depends on X.
     assumptions: Independent rows, C seen for every row, and T independent of C given X; C is
       independent of X.

@@ -3,7 +3,7 @@ counterfactual_estimated:
   propensity: estimated
   _about_:
     label: Counterfactual, estimated
-    summary: The same interval with the propensity from a classifier.
+    summary: CQR for a potential outcome, weighted by a propensity that a classifier estimates.
     guarantee: Coverage of about 1 - alpha or more, as far as the estimated propensity is right.
     assumptions: Independent units, no unmeasured confounding, overlap, and a classifier that
       approaches the propensity.

@@ -4,6 +4,6 @@ counterfactual_oracle_unweighted:
   _about_:
     label: True mean, unweighted
     summary: Unweighted absolute residuals from the true mean of a potential outcome.
-    guarantee: None, except for test units of that same arm.
+    guarantee: None, except for test units that had the same treatment.
     assumptions: Assignment does not depend on X or the outcomes.
     source: Lei and Candes (2021).

@@ -4,7 +4,7 @@ hybrid:
     label: Hybrid
     summary: Conditional intervals for the LASSO's own selection, with their length bounded by a
       simultaneous constant. For a random design, bound=scheffe is much faster.
-    guarantee: A false coverage rate of at most alpha, where polyhedral is exact; approximate
+    guarantee: A false coverage rate of at most alpha, under the conditions that make polyhedral intervals exact; approximate
       otherwise.
     assumptions: Gaussian noise of constant variance.
     source: McCloskey (2024).

@@ -3,7 +3,8 @@ ite_nested_inexact:
   construction: nested_inexact
   _about_:
     label: ITE, nested inexact
-    summary: Quantile regression of the ends of one-outcome-seen intervals on x.
+    summary: An interval for the individual effect, from a regression of the ends of ite_seen intervals
+      on x.
     guarantee: None.
     assumptions: Independent units, no unmeasured confounding, overlap, and a known propensity.
     source: Lei and Candes (2021).
