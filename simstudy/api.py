@@ -71,7 +71,7 @@ def run(
     replications : int, default 1000
         How many there are in each cell.
     alpha : float, default 0.05
-        One less the level of the intervals, or the level of the tests.
+        One minus the level of the intervals, or the level of the tests.
     seed : int, default 0
         All random numbers derive from it.
     precision : float, optional

@@ -1,5 +1,7 @@
 """The plots, as `simstudy.plot`. Each takes results, optional axes and layout options."""
 
+import inspect
+
 from simstudy.figures.curves import curve, pivot_difference, pivots
 from simstudy.figures.estimates import coverage, measure, power
 from simstudy.figures.examples import example
@@ -7,7 +9,7 @@ from simstudy.figures.factorial import lollipop, nested_loop
 from simstudy.figures.histograms import distribution, estimate_histogram, pivot_histogram
 from simstudy.figures.lengths import length, length_over_naive, relative_length
 from simstudy.figures.maps import heatmap, tradeoff
-from simstudy.figures.options import add_shared_options
+from simstudy.figures.options import add_shared_options, strip_types
 from simstudy.figures.profiles import profile
 from simstudy.figures.requests import PLOTS
 from simstudy.figures.saving import caption, numbers, save
@@ -15,6 +17,7 @@ from simstudy.figures.zips import zip_plot
 
 for _plot in PLOTS.values():
     _plot.__doc__ = add_shared_options(_plot.__doc__ or "")
+    _plot.__signature__ = strip_types(inspect.signature(_plot))  # type: ignore[attr-defined]
 
 __all__ = [
     "caption",

@@ -76,7 +76,7 @@ def from_table(
     by : str or list of str, optional
         The columns of the design, whose values make a cell.
     alpha : float
-        One less the level of the intervals.
+        One minus the level of the intervals.
     method, parameter, replication, estimate, se, df, lower, upper : str, optional
         The names of these columns, where they are not these words in some letter case, or usual
         ones such as ``rep``, ``std.error`` and ``conf.low``. Estimates or limits are needed.

@@ -1,5 +1,7 @@
 """One-line assertions for a method's own tests."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -77,12 +79,12 @@ def assert_uniform(
     _assert_consistent("pivots", run(scenario, [method], **settings), false_alarm)
 
 
-def _assert_none_failed_in_search(results: "Results") -> None:
+def _assert_none_failed_in_search(results: Results) -> None:
     if results.trials()["failed"].any():
         raise AssertionError(f"replications failed during the search\n{results!r}")
 
 
-def _assert_consistent(subject: str, results: "Results", false_alarm: float) -> None:
+def _assert_consistent(subject: str, results: Results, false_alarm: float) -> None:
     if len(failures := results.failures):
         first = failures.iloc[0]
         raise AssertionError(

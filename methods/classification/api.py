@@ -40,7 +40,7 @@ def conformal_labels(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedLabels:
-    """A set of labels for each test point that holds its true label with chance 1 - alpha.
+    """Give each test point a set of labels that holds the true one with chance 1 - alpha or more.
 
     A classifier is fitted to the training rows. Each set holds the labels whose score is at most
     the ceil((m + 1)(1 - alpha))-th smallest score of the m calibration rows.
@@ -90,11 +90,12 @@ def conformal_labels(
     References
     ----------
     .. [1] Sadinle, Lei and Wasserman (2019), Least ambiguous set-valued classifiers with bounded
-       error levels.
+       error levels. JASA 114, 223-234.
     .. [2] Romano, Sesia and Candes (2020), Classification with valid and adaptive coverage.
+       NeurIPS 33.
     .. [3] Angelopoulos, Bates, Malik and Jordan (2021), Uncertainty sets for image classifiers
-       using conformal prediction.
-    .. [4] Vovk (2012), Conditional validity of inductive conformal predictors.
+       using conformal prediction. ICLR.
+    .. [4] Vovk (2012), Conditional validity of inductive conformal predictors. PMLR 25, 475-490.
 
     Examples
     --------
@@ -130,7 +131,7 @@ def conformalize_probabilities(
     free_labels: int | None = None,
     rng: Generator | int | None = None,
 ) -> CalibratedLabels:
-    """Sets of labels from the probabilities of a model that has not seen the labels `y`.
+    """Give sets of labels from the probabilities of a model that has not seen the labels `y`.
 
     Parameters
     ----------
@@ -150,6 +151,7 @@ def conformalize_probabilities(
     Returns
     -------
     CalibratedLabels
+        As for `conformal_labels`.
 
     Examples
     --------

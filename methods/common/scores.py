@@ -4,6 +4,8 @@ Every score here is max((lower - y) / lower_scale, (y - upper) / upper_scale), s
 that score at most q are the interval [lower - q lower_scale, upper + q upper_scale].
 """
 
+from __future__ import annotations
+
 from typing import Literal, NamedTuple, Protocol, get_args
 
 import numpy as np

@@ -52,7 +52,7 @@ from .jackknives import (
 
 
 def conformal_rank(m: int, *, alpha: float = ALPHA) -> int:
-    """The rank k = ceil((m + 1)(1 - alpha)) of the conformal quantile, in exact arithmetic.
+    """Compute the rank k = ceil((m + 1)(1 - alpha)) of the conformal quantile, without rounding.
 
     Parameters
     ----------
@@ -83,7 +83,9 @@ def conformal_quantile(
     weights: ArrayLike | None = None,
     test_weights: ArrayLike | None = None,
 ) -> float | FloatArray:
-    """Q+, the score that a new exchangeable score exceeds with chance at most alpha.
+    """Compute the conformal quantile Q+, which a new score exceeds with chance at most alpha.
+
+    That holds if the new score is exchangeable with the given ones.
 
     Parameters
     ----------
@@ -133,7 +135,10 @@ def split_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """Split conformal intervals: mu(x) +- Q+ of the absolute calibration residuals.
+    """Give split conformal prediction intervals.
+
+    A model mu is fitted to the training rows. The intervals are mu(x) +- Q+, where Q+ is the
+    `conformal_quantile` of its absolute residuals on the other rows, which calibrate it.
 
     Parameters
     ----------
@@ -164,7 +169,8 @@ def split_conformal(
     -------
     CalibratedSets
         For each test point, the ends `lower` and `upper` and the point `prediction`. It also holds
-        Q+ as `quantile`, and the `guarantee`.
+        Q+ as `quantile`, and the `guarantee`. Like all `~simstudy.PredictionSets`, it has the
+        methods ``lengths()`` and ``contains(y)``.
 
     Notes
     -----
@@ -204,7 +210,10 @@ def locally_weighted_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """Intervals that follow the spread: mu(x) +- rho(x) Q+ of the scores ``|y - mu| / rho``.
+    """Give split conformal intervals whose length follows the local spread of the outcome.
+
+    They are mu(x) +- rho(x) Q+, where mu is the fitted mean and rho the fitted spread. Q+ is the
+    `conformal_quantile` of the scores ``|y - mu| / rho`` of the calibration rows.
 
     Parameters
     ----------
@@ -258,10 +267,11 @@ def quantile_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """Conformalized quantile regression: [lo(x) - Q+, hi(x) + Q+].
+    """Give the prediction intervals of conformalized quantile regression (CQR).
 
-    lo and hi are the fitted quantiles at alpha / 2 and 1 - alpha / 2, sorted where they cross. The
-    score is max(lo - y, y - hi).
+    They are [lo(x) - Q+, hi(x) + Q+], where lo and hi are the fitted quantiles at alpha / 2 and
+    1 - alpha / 2, sorted where they cross. Q+ is the `conformal_quantile` of the scores
+    max(lo - y, y - hi) of the calibration rows.
 
     Parameters
     ----------
@@ -312,7 +322,7 @@ def conformalize_quantiles(
     sort: bool = True,
     rng: Generator | int | None = None,
 ) -> CalibratedSets:
-    """Conformalized quantile regression, from quantiles that you have predicted.
+    """Give the intervals of conformalized quantile regression, from quantiles that you predicted.
 
     Parameters
     ----------
@@ -327,7 +337,7 @@ def conformalize_quantiles(
     sort : bool
         Whether to put each pair in order first. The guarantee holds either way.
     rng : Generator or int, optional
-        Only smooths the pivot.
+        It has no effect on the intervals. It randomises the conformal p-value in `pivot`.
 
     Returns
     -------
@@ -376,7 +386,9 @@ def weighted_conformal(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> CalibratedSets:
-    """Split conformal intervals under covariate shift, with each test point's weighted Q+.
+    """Give split conformal intervals for test points whose features have another distribution.
+
+    Each test point gets its own weighted `conformal_quantile` of the calibration scores.
 
     Parameters
     ----------
@@ -442,7 +454,7 @@ def full_conformal(
     rng: Generator | int | None = None,
     solver: Solver,
 ) -> FittedSets:
-    """The full conformal set at each test point. It may have gaps or be unbounded.
+    """Give the full conformal set at each test point. It may have gaps or be unbounded.
 
     For a trial outcome y, refit on the n + 1 rows and take their absolute residuals R. Keep y if
     #{i <= n + 1: R_i >= R_(n+1)} / (n + 1) > alpha. With weights, rows count by their weight.
@@ -511,7 +523,7 @@ def full_conformal_p_values(
     closed_form: bool = True,
     rng: Generator | int | None = None,
 ) -> FloatArray:
-    """The full conformal p-value of an outcome at each test point, with one refit at most.
+    """Compute the full conformal p-value of an outcome at each test point.
 
     Parameters
     ----------
@@ -559,7 +571,10 @@ def jackknife_interval(
     closed_form: bool = True,
     rng: Generator | int | None = None,
 ) -> FittedSets:
-    """Intervals from the fits m_i without row i and their residuals ``R_i = |y_i - m_i(x_i)|``.
+    """Give the prediction intervals of the jackknife+, or of its minmax or plain variant.
+
+    Let m_i be the fit without row i, and ``R_i = |y_i - m_i(x_i)|``. Q+ is the k-th smallest of n
+    values, as in `conformal_quantile`, and Q- is the k-th largest.
 
     Parameters
     ----------
@@ -613,7 +628,10 @@ def cv_plus_interval(
     closed_form: bool = True,
     rng: Generator | int | None = None,
 ) -> FittedSets:
-    """CV+: [Q-(m_i(x) - R_i), Q+(m_i(x) + R_i)], where m_i leaves out the fold of row i.
+    """Give CV+ prediction intervals, which calibrate on cross-validated residuals.
+
+    They are the ``plus`` intervals of `jackknife_interval`, but the fit m_i leaves out the whole
+    fold of row i.
 
     Parameters
     ----------
@@ -664,7 +682,9 @@ def in_sample_interval(
     learner: LearnerLike = LEARNER,
     rng: Generator | int | None = None,
 ) -> FittedSets:
-    """mu(x) +- Q+ of the residuals of the very rows that mu was fitted to.
+    """Give naive prediction intervals, from the residuals of the rows that the model was fitted to.
+
+    They are the fit mu(x), plus or minus the `conformal_quantile` of its absolute residuals.
 
     Parameters
     ----------
@@ -707,7 +727,10 @@ def gaussian_interval(
     intercept: bool = True,
     rng: Generator | int | None = None,
 ) -> FittedSets:
-    """The least-squares prediction interval, mu(x) +- t s sqrt(1 + x'(X'X)^-1 x).
+    """Give the classical prediction intervals of least squares.
+
+    They are mu(x) +- t s sqrt(1 + x'(X'X)^-1 x), where mu is the fit, s the residual standard
+    deviation and t the quantile of Student's law.
 
     Parameters
     ----------
@@ -716,7 +739,7 @@ def gaussian_interval(
     intercept : bool
         Whether the model has an intercept.
     rng : Generator or int, optional
-        Only picks the point of the pivot.
+        It has no effect on the intervals. It picks the test point at which `pivot` is evaluated.
 
     Returns
     -------

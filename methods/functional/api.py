@@ -38,7 +38,10 @@ def sup_norm_band(
     train_share: float = TRAIN_SHARE,
     rng: np.random.Generator | int | None = None,
 ) -> CurveSet:
-    """The band g +- s Q+ of the score ``max_t |z(t) - g(t)| / s(t)``. The set is the band itself.
+    """Give a split conformal band that holds the next curve at all grid points at once.
+
+    The band is g +- s Q+, for a centre g and a spread s from the training curves. Q+ is the
+    conformal quantile of the other curves' scores ``max_t |z(t) - g(t)| / s(t)``.
 
     Parameters
     ----------
@@ -87,10 +90,12 @@ def l2_split_band(
     train_share: float = TRAIN_SHARE,
     rng: np.random.Generator | int | None = None,
 ) -> CurveSet:
-    """The ball sum_j w_j (z(t_j) - g(t_j))^2 <= Q+ about the training mean g, and its envelope.
+    """Give a split conformal L2 ball of curves, and its envelope as the band.
 
-    The w_j are the grid cells' shares of the domain. The envelope g(t_j) +- sqrt(Q+ / w_j) grows
-    like the root of the number of grid points, because a thin spike has almost no L2 norm.
+    The ball is sum_j w_j (z(t_j) - g(t_j))^2 <= Q+. Here g is the training mean, w_j is the share
+    of the domain that belongs to t_j, and Q+ is the conformal quantile of the calibration scores.
+    The envelope g(t_j) +- sqrt(Q+ / w_j) grows like the root of the number of grid points, because
+    a thin spike has almost no L2 norm.
 
     Parameters
     ----------
@@ -113,13 +118,13 @@ def l2_split_band(
 
 
 def l2_full_band(z: ArrayLike, *, alpha: float = ALPHA, grid: ArrayLike | None = None) -> CurveSet:
-    """Full conformal prediction with the squared L2 distance from the mean of all n + 1 curves.
+    """Give the full conformal set of curves for the L2 distance, and a band that holds it.
 
-    With d_i = z_i - mean, curve i scores at least as much as a new one exactly when that lies in
-    the ball with centre mean - d_i / (n - 1) and radius ``n |d_i| / (n - 1)``.
-    The set is the curves
-    in at least floor((n + 1) alpha) balls. The band is Q- and Q+ of the balls' envelopes: it holds
-    the set, and may be slightly wider than the set's own envelope.
+    A curve's score is its squared L2 distance from the mean of all n + 1 curves. Let d_i be curve i
+    minus the mean of the n given curves. It scores at least as much as a new curve exactly when
+    that lies in the ball with centre mean - d_i / (n - 1) and radius ``n |d_i| / (n - 1)``. The set
+    holds the curves that lie in at least floor((n + 1) alpha) of these balls. The band is made of
+    conformal quantiles of the balls' envelopes, and may be slightly wider than the set's envelope.
 
     Parameters
     ----------

@@ -54,6 +54,7 @@ class FlexibleLogistic(Learner):
     References
     ----------
     Foster and George (1994), The risk inflation criterion for multiple regression.
+
     Li (1992), On principal Hessian directions for data visualization and dimension reduction.
 
     Examples

@@ -1,5 +1,7 @@
 """The LASSO as a learner."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,6 +4,8 @@ The normal equations are solved when LAPACK finds them well conditioned, and the
 decomposition takes over when it does not.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Quantile regressors: linear, boosted and forest."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """A penalised cubic spline whose smoothness is chosen by leave-one-out cross-validation."""
 
+from __future__ import annotations
+
 import functools
 from dataclasses import dataclass
 

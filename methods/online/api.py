@@ -24,10 +24,11 @@ def aci(
     sliding: bool = SLIDING,
     gamma: float = GAMMA,
 ) -> OnlineSets:
-    """Adaptive conformal inference: sets whose level falls after a miss and rises after a hit.
+    """Give a prediction set at each step of a stream, by adaptive conformal inference (ACI).
 
-    Step t's set is `prediction[t]` +- Q+, at level a_t, of the absolute errors in a window of past
-    steps. Then a_(t+1) = a_t + gamma (alpha - miss_t).
+    The set at step t is ``prediction[t]`` +- Q+, where Q+ is the conformal quantile at level a_t of
+    the absolute errors in a window of past steps. The level falls after a miss and rises after a
+    hit, by a_(t+1) = a_t + gamma (alpha - miss_t).
 
     Parameters
     ----------
@@ -80,7 +81,9 @@ def dtaci(
     eta: float | EtaRule = ETA,
     mixing: float = MIXING,
 ) -> OnlineSets:
-    """Dynamically tuned ACI: the sets of `aci` at the levels of `dtaci_levels`.
+    """Give a prediction set at each step of a stream, by dynamically tuned ACI (DtACI).
+
+    The sets are those of `aci`, at the levels that `dtaci_levels` computes.
 
     Parameters
     ----------

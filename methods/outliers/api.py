@@ -25,7 +25,7 @@ def conformal_p_values(
     adjustment: Adjustment | None = None,
     delta: float = DELTA,
 ) -> FloatArray:
-    """P-values from scores, of which the larger are the more unusual.
+    """Compute conformal p-values from scores that are larger for more unusual points.
 
     With r = 1 + #{calibration scores >= the test score}, the marginal p-value is r / (n + 1). With
     an `adjustment` it is b_r of `uniform_bounds`, with b_(n+1) = 1.
@@ -74,7 +74,10 @@ def outlier_p_values(
     train_share: float = TRAIN_SHARE,
     rng: np.random.Generator | int | None = None,
 ) -> FloatArray:
-    """`conformal_p_values` from a one-class model, fitted to a random part of the clean rows `X`.
+    """Test whether each new point comes from the distribution of the clean rows.
+
+    An outlier detector is fitted to a random share of the clean rows. Its scores of the other rows
+    and of the new points go to `conformal_p_values`.
 
     Parameters
     ----------

@@ -60,7 +60,7 @@ def polyhedral(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """The selected model's coefficients, given the LASSO's active set E and its signs s.
+    """Give intervals for the selected model, valid given the LASSO's active set E and signs s.
 
     With V = (X_E'X_E)^-1, the estimate V X_E'y is N(V X_E' E[y], sigma^2 V), truncated to where
     the LASSO keeps its signs. An estimate near that limit has a very long interval; `hybrid` and
@@ -115,7 +115,7 @@ def sign_marginalised(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """The selected model's coefficients, given the active set alone.
+    """Give intervals for the selected model that are valid given the LASSO's active set alone.
 
     The truncation set is the union over signs. It is found by following the solution along a
     line, and not by trying all 2^|E| signs.
@@ -140,7 +140,9 @@ def sign_marginalised(
     References
     ----------
     Lee, Sun, Sun and Taylor (2016), Annals of Statistics 44, 907-927.
-    Le Duy and Takeuchi (2021), AISTATS.
+
+    Le Duy and Takeuchi (2021). Parametric programming approach for more powerful and general lasso
+    selective inference. AISTATS, 901-909.
 
     Examples
     --------
@@ -166,7 +168,7 @@ def polyhedral_full_target(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """The selected variables' coefficients in the full model, given the active set and signs.
+    """Give intervals for the full model's coefficients, valid given the active set and signs.
 
     The target is (X'X)^-1 X'E[y]. The inactive constraints move with it and truncate it.
 
@@ -215,7 +217,7 @@ def full_model(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """Each selected variable's coefficient in the full model, given only that it was selected.
+    """Give intervals for the full model's coefficients, each valid given its own selection.
 
     Let t be the estimate, v = ((X'X)^-1)_jj, and g the score of column j against the LASSO without
     it. Then t is normal outside the interval t - v g +/- v lambda w_j.
@@ -294,8 +296,10 @@ def carving(
 
     References
     ----------
-    Fithian, Sun and Taylor (2014), arXiv:1410.2597.
-    Tian and Taylor (2018), Annals of Statistics 46, 679-710.
+    Fithian, Sun and Taylor (2014). Optimal inference after model selection. arXiv:1410.2597.
+
+    Tian and Taylor (2018). Selective inference with a randomized response. Annals of Statistics 46,
+    679-710.
 
     Examples
     --------
@@ -324,10 +328,11 @@ def hybrid(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """Intervals of bounded length for the model that the LASSO selects from y itself.
+    """Give intervals of bounded length for the model that the LASSO selects from all the data.
 
-    A tenth of alpha buys a simultaneous bound K on the errors. The rest goes to the conditional
-    law given also that bound, so no interval is longer than 2 K sd.
+    With probability 1 - alpha / 10, all the estimates lie within K standard deviations of their
+    targets. The intervals condition on that event as well as on the selection, and use the rest of
+    alpha. No interval is therefore longer than 2 K standard deviations.
 
     Parameters
     ----------
@@ -383,7 +388,9 @@ def pairs(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """The selected model's population coefficients given (E, s), for independent rows of any law.
+    """Give intervals for the selected model's population coefficients, with a robust covariance.
+
+    They are valid given the LASSO's active set and signs, for independent rows of any law.
 
     The joint covariance of the refit and of the other columns' scores is estimated from the rows,
     so the noise may be heteroscedastic and the model wrong.
@@ -392,6 +399,7 @@ def pairs(
     ----------
     $data
     covariance : {"sandwich", "bootstrap"}
+        How that covariance is estimated.
     resamples : int
         The number of bootstrap resamples. Those on which the columns are collinear are left out.
     estimator : {"mle", "one_step"}
@@ -451,7 +459,9 @@ def chosen_target(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """The coefficients of a model that is chosen from (E, s) and nothing else, given (E, s).
+    """Give intervals for a model that you choose from the LASSO's active set and signs.
+
+    The choice may depend on nothing else, and the intervals are valid given that set and its signs.
 
     Parameters
     ----------
@@ -520,7 +530,7 @@ def naive(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """Least-squares t intervals on the selected columns, or Wald intervals for a logistic fit.
+    """Give ordinary t intervals for the selected columns, or Wald intervals for a logistic fit.
 
     Parameters
     ----------
@@ -621,8 +631,9 @@ def randomised_splitting(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """Select on U = y + g e and estimate from V = y - e / g, where e is new N(0, sigma^2) noise.
+    """Select on a noisy copy of y, and give intervals from an independent copy.
 
+    The copies are U = y + g e and V = y - e / g, where e is new N(0, sigma^2) noise.
     U holds the share 1 / (1 + g^2) of the information. The LASSO is fitted to U sqrt(share),
     which has the variance of y. The target is that of `polyhedral`.
 
@@ -670,10 +681,11 @@ def posi(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """The shortest intervals estimate +/- K sd that hold at once for the slopes of every submodel.
+    """Give intervals that cover the slopes of every submodel at once, however it was selected.
 
-    K is a quantile of the largest t statistic over all submodels. It is simulated once for each
-    design, with a fixed seed, and is raised by two Monte Carlo standard errors.
+    They are estimate +/- K sd, where K is a quantile of the largest t statistic over all submodels.
+    K is simulated once for each design, with a fixed seed, and is raised by two Monte Carlo
+    standard errors.
 
     Parameters
     ----------
@@ -719,10 +731,10 @@ def scheffe(
     rng: RandomSource = None,
     lasso: LassoOptions,
 ) -> pd.DataFrame:
-    """Intervals that hold at once for every contrast in the span of X, and so for any submodel.
+    """Give intervals that cover every contrast in the span of X at once, and so any submodel.
 
     They are estimate +/- sd sqrt(r F(r, n - r; 1 - alpha)), with r the rank of X, or the
-    chi-squared version if `sigma` is given. They are longer than those of `posi`, but cost nothing.
+    chi-squared version if `sigma` is given. They are longer than those of `posi`, but much faster.
 
     Parameters
     ----------
@@ -762,7 +774,7 @@ def scheffe(
 def lasso_path(
     X: ArrayLike, y: ArrayLike, penalties: ArrayLike | None = None, *, lasso: LassoOptions
 ) -> pd.DataFrame:
-    """The exact LASSO solution at each of several penalties.
+    """Compute the exact LASSO solution at each of several penalties.
 
     Parameters
     ----------

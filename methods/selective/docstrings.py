@@ -28,8 +28,8 @@ small_sample : bool
     False gives the normal law with HC0, which undercovers below a few hundred rows.""",
     "share": """\
 selection_share : float
-    The share of the information that selects. More finds more signals, and lengthens the
-    intervals.""",
+    The share of the information that selects. A larger share finds more signals, and gives
+    longer intervals.""",
     "level": """\
 alpha : float
     One minus the level of the intervals.
@@ -44,6 +44,7 @@ penalty : float, "auto" or "cv"
 penalty_scale : {"sqrt_n", "sum", "glmnet", "sklearn", "sklearn_c"}
     How a number gives lambda: see `convert_penalty`.
 family : {"gaussian", "logistic"}
+    The loss of the LASSO: least squares, or the logistic likelihood for a binary response.
 intercept : bool
     Fit an unpenalised intercept.
 standardize : bool

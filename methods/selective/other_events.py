@@ -30,7 +30,7 @@ def polyhedral_lemma(
     cross_covariance: ArrayLike,
     alpha: float = ALPHA,
 ) -> pd.DataFrame:
-    """Inference for the means of estimates t, given that the data D lie in {AD <= b}.
+    """Give intervals for the means of estimates t, valid given that the data D have AD <= b.
 
     D and t are jointly normal, `variance` is Var(t) and `cross_covariance` is Cov(D, t), with one
     column for each estimate. With Gamma = Cov(D, t) / Var(t), the remainder N = D - Gamma t is
@@ -39,8 +39,9 @@ def polyhedral_lemma(
     Parameters
     ----------
     D : array_like of shape (m,)
-    A : array_like of shape (k, m)
-    b : array_like of shape (k,)
+        The data on which the selection was made.
+    A, b : array_like of shapes (k, m) and (k,)
+        The k inequalities of the selection.
     estimate, variance : array_like of shape (targets,)
         For the contrast t = eta'D with Cov(D) = S, the variance is eta'S eta.
     cross_covariance : array_like of shape (m, targets)
@@ -95,7 +96,7 @@ def polyhedral_lemma(
 def file_drawer(
     z: ArrayLike, *, threshold: float = THRESHOLD, sides: Sides = 1, alpha: float = ALPHA
 ) -> pd.DataFrame:
-    """Inference for the means of those z ~ N(mean, 1) that pass a threshold.
+    """Give intervals for the means of those z ~ N(mean, 1) that pass a threshold.
 
     With one side the rule is z > threshold, and an interval grows without bound as z nears it.
     With two it is ``|z| > threshold``, and the lengths stay bounded.
@@ -105,7 +106,9 @@ def file_drawer(
     z : array_like of shape (n,)
         Independent z-scores.
     threshold : float
+        Only the z-scores beyond it are reported.
     sides : {1, 2}
+        Whether large values alone are reported, or large absolute values.
     alpha : float
         One minus the level of the intervals.
 

@@ -38,26 +38,29 @@ class LassoOptions(NamedTuple):
 def convert_penalty(
     penalty: float, *, n: int, source: PenaltyScale, to: PenaltyScale = "sum"
 ) -> float:
-    """The same penalty on another scale, for n rows.
+    """Convert a penalty of the LASSO from one scale to another.
 
     With lambda the multiplier of ``sum |b_j|`` beside the summed loss, the scales are
 
     - `sum`: lambda itself, as in Lee et al. (2016);
     - `sqrt_n`: lambda / sqrt(n), a threshold for z-scores when columns and noise have variance 1;
     - `glmnet`, `sklearn`: lambda / n, which is glmnet's `lambda` with `standardize=FALSE` and
-      the `alpha` of scikit-learn's `LassoOptions`;
+      the `alpha` of scikit-learn's ``Lasso``;
     - `sklearn_c`: 1 / lambda, the `C` of scikit-learn's `LogisticRegression`.
 
     Parameters
     ----------
     penalty : float
+        The penalty on the scale `source`.
     n : int
         The number of rows.
     source, to : {"sum", "sqrt_n", "glmnet", "sklearn", "sklearn_c"}
+        The scale that the penalty has, and the one that is wanted.
 
     Returns
     -------
     float
+        The penalty on the scale `to`.
 
     Examples
     --------

@@ -43,11 +43,11 @@ def survival_bounds(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> SurvivalBounds:
-    """Lower predictive bounds L(x) with P(T >= L) = P(min(T, c0) >= L) >= 1 - alpha.
+    """Give lower bounds L(x) on right-censored survival times T, with P(T >= L) >= 1 - alpha.
 
-    With q the fitted alpha quantile of min(T, c0), the calibration rows that have C >= c0 get the
-    score q(x) - min(T, c0) and the weight 1 / P(C >= c0 | x). L is q less the weighted Q+, within
-    [0, c0], so too few rows give L = 0.
+    Let q be the fitted alpha quantile of min(T, c0). The calibration rows that have C >= c0 get the
+    score q(x) - min(T, c0) and the weight 1 / P(C >= c0 | x). L is q minus the weighted conformal
+    quantile of these scores, kept within [0, c0]. Too few rows give L = 0.
 
     Parameters
     ----------
@@ -61,7 +61,8 @@ def survival_bounds(
         The chance of a survival time below its bound.
     c0 : float or array_like, optional
         The cap, or candidates for it, by default the deciles of C. The one with the largest mean
-        bound on the training rows is taken. Estimated weights handicap those that few rows reach.
+        bound on the training rows is taken. With estimated weights, candidates that few rows reach
+        are compared at a stricter level.
     follow_up : callable, optional
         ``follow_up(X, c0)`` gives the true P(C >= c0 | x), up to a constant factor.
     survival_learner : learner
@@ -120,7 +121,10 @@ def naive_survival_bounds(
     rng: Generator | int | None = None,
     split: SplitOptions,
 ) -> SurvivalBounds:
-    """One-sided CQR on the observed time: L = max(q(x) - Q+, 0), with the scores q - time.
+    """Give conservative lower bounds on survival times, by treating censored times as events.
+
+    This is one-sided conformalized quantile regression of the observed time. The bound is
+    L = max(q(x) - Q+, 0), where Q+ is the conformal quantile of the scores q(x) - time.
 
     Parameters
     ----------

@@ -1,5 +1,7 @@
 """A quantile model for censored times: the log-normal accelerated failure time model."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,7 +78,7 @@ class LogNormalSurvival:
         intercept = centre[-1] - scale * theta[0] - centre[:-1] @ coefficients
         return LogNormalFit(float(intercept), coefficients, float(scale))
 
-    def _maximise(self, likelihood: "_Likelihood") -> FloatArray:
+    def _maximise(self, likelihood: _Likelihood) -> FloatArray:
         theta = np.zeros(likelihood.censored.shape[1])
         theta[-1] = 1.0
         slopes = slice(1, -1)

@@ -43,9 +43,10 @@ def counterfactual_intervals(
     rng: Generator | int | None = None,
     options: ArmOptions,
 ) -> FittedSets:
-    """Intervals that hold Y(arm) with probability at least 1 - alpha for a unit of `population`.
+    """Give prediction intervals for a potential outcome, Y(1) or Y(0), of new units.
 
-    This is CQR within the arm, with weights in the propensity e that carry it to the population::
+    This is conformalized quantile regression on the units that had that treatment. To resemble the
+    `population`, they get these weights, in which e is the propensity::
 
                   everyone       treated        controls
         arm 1     1 / e          1              (1 - e) / e
@@ -58,7 +59,7 @@ def counterfactual_intervals(
     treated : array_like
         1 or True for a treated unit, and 0 or False for a control.
     y : array_like
-        Each unit's outcome in its own arm.
+        Each unit's observed outcome.
     alpha : float
         The chance of a miss.
     arm : {0, 1}
@@ -68,7 +69,7 @@ def counterfactual_intervals(
     propensity : callable or float, optional
         The true e, as a function of X or one number.
     quantile_learner, control_learner : quantile regressor
-        The model of the outcomes, and another for Y(0) if the arms are to differ.
+        The model of the outcomes, and another for Y(0) if the two are to differ.
     propensity_learner : classifier
         Estimates e on the training rows if `propensity` is not given.
     rng : Generator or int, optional
@@ -83,7 +84,7 @@ def counterfactual_intervals(
     -------
     CalibratedSets
         The ends `lower` and `upper`, the `prediction`, and the `balance` that estimated weights
-        leave. Too few units in the arm give the whole line.
+        leave. Too few units with that treatment give the whole line.
 
     Notes
     -----
@@ -130,7 +131,7 @@ def seen_effect_intervals(
     rng: Generator | int | None = None,
     options: ArmOptions,
 ) -> FittedSets:
-    """Intervals for Y(1) - Y(0) of new units whose arm and outcome are seen.
+    """Give intervals for the effect Y(1) - Y(0) of new units whose treatment and outcome are seen.
 
     A treated unit gets y less the interval for Y(0) among the treated, and a control the interval
     for Y(1) among the controls, less y.
@@ -140,18 +141,18 @@ def seen_effect_intervals(
     X, treated, y, X_test, alpha, propensity, rng, train, calibration, train_share
         As for `counterfactual_intervals`. The test units must not be rows of X.
     treated_test, y_test : array_like
-        The arm and the outcome of each test unit.
+        The treatment and the outcome of each test unit.
     quantile_learner, control_learner, propensity_learner
         As for `counterfactual_intervals`.
 
     Returns
     -------
     FittedSets
-        The ends `lower` and `upper`, the `prediction`, and the worse `balance` of the two arms.
+        The ends `lower` and `upper`, the `prediction`, and the worse `balance` of the two groups.
 
     Notes
     -----
-    Coverage is at least 1 - alpha within each arm, under the assumptions of
+    Coverage is at least 1 - alpha within each treatment group, under the assumptions of
     `counterfactual_intervals`.
 
     References
@@ -196,13 +197,13 @@ def effect_intervals(
     rng: Generator | int | None = None,
     options: ArmOptions,
 ) -> FittedSets:
-    """Intervals for Y(1) - Y(0) of units of `population` with neither outcome seen.
+    """Give intervals for the effect Y(1) - Y(0) of new units of which only the features are seen.
 
     `naive` is [L1 - U0, U1 - L0] from counterfactual intervals at alpha / 2. The nested ones fit
     `seen_effect_intervals` to half the units, get an interval [l, u] for each of the rest, and
     regress l on x at quantile 0.4 and u at 0.6. `nested_inexact` stops there and guarantees
-    nothing. `nested_exact` builds [l, u] at alpha / 2 and widens the fits lo and hi by Q+ at
-    alpha / 2 of the held-out scores max(lo - l, u - hi).
+    nothing. `nested_exact` builds [l, u] at alpha / 2 and widens the fits lo and hi by the
+    conformal quantile at alpha / 2 of the held-out scores max(lo - l, u - hi).
 
     Parameters
     ----------
@@ -217,7 +218,7 @@ def effect_intervals(
     Returns
     -------
     FittedSets
-        The ends `lower` and `upper`, the `prediction`, and the worse `balance` of the two arms.
+        The ends `lower` and `upper`, the `prediction`, and the worse `balance` of the two groups.
 
     Notes
     -----

@@ -97,7 +97,7 @@ class _Parameters(Answer):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Intervals(_Parameters):
-    """Closed confidence intervals for any number of parameters, none included.
+    """Closed confidence intervals for any number of parameters, which may be zero.
 
     Parameters
     ----------

@@ -48,12 +48,13 @@ class PValues(Answer):
     One test yields `rejection_rate`, which is its size where the hypothesis holds and its power
     elsewhere. For a family, write F(t) for the chance that a null p-value is at most t, given
     what the test sets of a replication have in common, such as a calibration set. Each
-    replication then yields:
+    replication then yields these measures.
 
-        fdr, fwer, power, rejections    means over its test sets; power where there are non-nulls
-        false_positive_rate, null_cdf   unbiased estimates of F(alpha), and of F at THRESHOLDS
-        validity                        1 if the empirical F is at most t at every t, else 0
-        validity_unrefuted              0 if its null p-values refute "F(t) <= t for all t", else 1
+    - `fdr`, `fwer`, `power` and `rejections` are means over its test sets. `power` uses those that
+      hold a false hypothesis.
+    - `false_positive_rate` estimates F(alpha) without bias, and `null_cdf` F at 15 thresholds.
+    - `validity` is 1 if the empirical F is at most t at every t, and else 0.
+    - `validity_unrefuted` is 0 if its null p-values refute "F(t) <= t for all t", and else 1.
 
     Refuting takes an exact binomial test at each threshold, with Bonferroni's correction. It needs
     null p-values that are independent given what they have in common. Noise then refutes at most

@@ -4,17 +4,19 @@ from typing import Literal, NamedTuple
 
 
 class Guarantee(NamedTuple):
-    """Bounds on one measure of the summary, which must be a share between 0 and 1.
+    """What a method promises: bounds on a measure that is a share, such as its coverage.
+
+    An answer takes it as `guarantee`, and the verdict in the summary says whether it was kept.
 
     Parameters
     ----------
     lower, upper : float
         The bounds. Leave `upper` at 1 when scores can tie, and `lower` at 0 for an error rate.
     exact : bool
-        An approximate guarantee is audited with a margin of alpha / 10.
+        An approximate guarantee is tested with a margin of alpha / 10.
     measure : str
         `coverage`, `simultaneous_coverage`, `rejection_rate`, `fdr`, or another share that the
-        answer's tallies hold. Coverage is that of each named parameter, and else pooled. The name
+        answer reports. Coverage is that of each named parameter, and else pooled. The name
         of a curve, such as `coverage_by_class`, puts the bounds on each of its points.
     every_replication : bool
         The bounds hold on each replication, and not only on average.

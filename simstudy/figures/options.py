@@ -87,6 +87,12 @@ def add_shared_options(docstring: str) -> str:
     return "".join([summary, heading, RESULTS, own and f"{own}\n", LAYOUT, *rest])
 
 
+def strip_types(signature: inspect.Signature) -> inspect.Signature:
+    """For `help()`, where the types and their validators would bury the names and defaults."""
+    parameters = signature.parameters.values()
+    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+
+
 def listed(names: str | Iterable[str] | None) -> list[str]:
     """One name may stand for a list of one."""
     return [names] if isinstance(names, str) else list(names or [])

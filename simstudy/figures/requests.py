@@ -72,8 +72,9 @@ def read_request(entry: Mapping[str, object]) -> FigureRequest:
 @cache
 def _build_model(name: str) -> type[_Entry]:
     """The layout options, and the plot's own from its signature."""
+    annotations = inspect.get_annotations(PLOTS[name])
     own: dict[str, Any] = {
-        key: (given.annotation, ... if given.default is given.empty else given.default)
+        key: (annotations[key], ... if given.default is given.empty else given.default)
         for key, given in inspect.signature(PLOTS[name]).parameters.items()
         if given.kind is given.KEYWORD_ONLY
     }

@@ -1,5 +1,7 @@
 """Asking a study a question from Python."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -25,10 +27,11 @@ def worst(
     direction: Literal["min", "max", "abs"] | None = None,
     parameter: str | None = None,
     **settings: Any,
-) -> "Results":
+) -> Results:
     """Search for the point at which each method is worst, and measure it there afresh.
 
-    Finding nothing proves nothing: a narrow failure can be missed, and so can any outside `over`.
+    A search that finds no failure does not prove that there is none. It can miss a narrow failure,
+    and it sees none outside `over`.
 
     Parameters
     ----------
@@ -89,7 +92,7 @@ def solve(
     budget: int = BUDGETS["solve"],
     parameter: str | None = None,
     **settings: Any,
-) -> "Results":
+) -> Results:
     """Find the value of one key at which a measure reaches a target, with a 95% interval.
 
     For a whole key, the solution is the first value past the crossing. The interval assumes that
@@ -154,7 +157,7 @@ def _ask(
     output: str | Path | None = None,
     config_dir: str | Path | None = None,
     **settings: object,
-) -> "Results":
+) -> Results:
     overrides = study_overrides(scenario, methods, study, grid, settings)
     folders = [] if config_dir is None else [config_dir]
     inquiry = Inquiry(
