@@ -21,13 +21,10 @@ def text_columns(results: Analysis) -> dict[str, list[object]]:
     summary = results.summary.head(MOST_ROWS)
     keys = dict.fromkeys([*summary.loc[:, :"method"].columns[1:-1], *results.manifest.axes])
     columns = {
-        key: list(summary[key])
+        key: list(map(_spell_key, summary[key]))
         for key in [*keys, "method", results.column("parameter")]
         if key in summary
     }
-    if results.manifest.search:
-        # A solution that does not exist is empty, and leaves the others whole numbers.
-        columns = {key: list(map(_spell_key, own)) for key, own in columns.items()}
     if summary["replications"].nunique() > 1:
         columns["replications"] = list(summary["replications"])
     for name in ("failed", "empty", results.column("left_out")):
@@ -66,4 +63,5 @@ def write_footer(results: Analysis, whole: str) -> str:
 
 
 def _spell_key(value: object) -> object:
+    """Without the rounding error of a range. A solution that does not exist is empty."""
     return f"{value:.12g}".replace("nan", "") if isinstance(value, float) else value

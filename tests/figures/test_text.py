@@ -45,3 +45,9 @@ def test_consistent_is_explained_only_if_a_row_is():
     made = pd.DataFrame({"estimate": np.random.default_rng(0).normal(size=4000)})
     assert "consistent" not in str(simstudy.from_table(made.assign(se=0.5), truth=0))
     assert "no proven violation" in str(simstudy.from_table(made.assign(se=1.0), truth=0))
+
+
+def test_swept_values_are_shown_without_their_rounding_error():
+    made = pd.DataFrame({"rho": np.linspace(0, 0.3, 4).repeat(2), "estimate": np.arange(8.0)})
+    lines = str(simstudy.from_table(made, by="rho", truth=0)).splitlines()
+    assert [line.split()[0] for line in lines[1:5]] == ["0", "0.1", "0.2", "0.3"]
