@@ -15,6 +15,7 @@ from simstudy.engine.progress import note
 from simstudy.engine.session import Session, open_session
 from simstudy.engine.shards import merge_shards
 from simstudy.errors import StudyError
+from simstudy.numerics.arrays import is_pandas
 from simstudy.store.files import Folder
 from simstudy.store.output import replace_report
 from simstudy.store.spreadsheet import as_csv
@@ -221,6 +222,11 @@ def study_overrides(
 ) -> dict[str, Any]:
     chosen = {"scenario": scenario, "methods": methods, "study": study}
     overrides = {key: value for key, value in chosen.items() if value is not None} | settings
+    if is_pandas(grid) or (isinstance(grid, list) and any(isinstance(c, Mapping) for c in grid)):
+        raise StudyError(
+            "grid is a dict of the values to cross, as in grid={'n': [10, 100]}; for a table with "
+            "one row for each cell, give grid=table.to_dict('list') and zip=list(table)"
+        )
     swept = dict(grid or {})
     for key in overrides.keys() & swept.keys():
         raise StudyError(f"'{key}' is given both as a value and in the grid")

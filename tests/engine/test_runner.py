@@ -315,3 +315,12 @@ def test_a_fixed_design_follows_the_seed():
 
     results = simstudy.run(scenario, first_value, grid={"seed": [0, 1]}, replications=2, workers=1)
     assert results.summary["bias"].nunique() == 2
+
+
+def test_a_table_of_cells_is_told_how_to_be_a_grid():
+    table = pd.DataFrame({"n": [3, 3, 9], "half": [0.5, 1.0, 1.0]})
+    for grid in (table, table.to_dict("records")):
+        with pytest.raises(StudyError, match=r"zip=list\(table\)"):
+            simstudy.run(normal, fixed, grid=grid)
+    options = {"grid": table.to_dict("list"), "zip": list(table), "replications": 3, "workers": 1}
+    assert simstudy.run(normal, fixed, **options).summary[list(table)].equals(table)
