@@ -67,7 +67,9 @@ def inspect_job(replicator: Replicator, place: int, lost: Lost, closely: bool) -
         if closely and not reason and isinstance(replicator, BatchReplicator):
             reason = find_leak(replicator)
         return Finding(reason, flaw)
-    return Finding(f"{scenario} fails: {_shorten(problems[0])}", always_fails=True)
+    first = next(iter(inspect.signature(job.scenario.function).parameters))
+    advice = f"; its first parameter, '{first}', receives the random generator" * (first != "rng")
+    return Finding(f"{scenario} fails: {_shorten(problems[0])}{advice}", always_fails=True)
 
 
 def _find_flaw(replicator: Replicator, replication: int, draw: Draw) -> Flaw | None:

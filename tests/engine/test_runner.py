@@ -324,3 +324,11 @@ def test_a_table_of_cells_is_told_how_to_be_a_grid():
             simstudy.run(normal, fixed, grid=grid)
     options = {"grid": table.to_dict("list"), "zip": list(table), "replications": 3, "workers": 1}
     assert simstudy.run(normal, fixed, **options).summary[list(table)].equals(table)
+
+
+def test_a_scenario_that_forgot_the_generator_is_told_so():
+    def forgetful(n=10):
+        return Draw(np.zeros(n), 0.0)
+
+    with pytest.raises(StudyError, match="first parameter, 'n', receives the random generator"):
+        simstudy.run(forgetful, fixed, workers=1)
