@@ -37,7 +37,7 @@ myst_heading_anchors = 3
 katex_options = 'output: "mathml",'
 katex_css_path = "math.css"
 html_static_path = ["static"]
-html_css_files = ["figures.css"]
+html_css_files = ["site.css"]
 
 default_role = "py:obj"
 autodoc_typehints = "none"

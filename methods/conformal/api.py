@@ -52,7 +52,7 @@ from .jackknives import (
 
 
 def conformal_rank(m: int, *, alpha: float = ALPHA) -> int:
-    """Compute the rank k = ceil((m + 1)(1 - alpha)) of the conformal quantile, without rounding.
+    """Compute the rank k = ceil((m + 1)(1 - alpha)) of the conformal quantile exactly.
 
     Parameters
     ----------

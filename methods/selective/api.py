@@ -330,9 +330,9 @@ def hybrid(
 ) -> pd.DataFrame:
     """Give intervals of bounded length for the model that the LASSO selects from all the data.
 
-    With probability 1 - alpha / 10, all the estimates lie within K standard deviations of their
-    targets. The intervals condition on that event as well as on the selection, and use the rest of
-    alpha. No interval is therefore longer than 2 K standard deviations.
+    With probability at least 1 - alpha / 10, all the estimates lie within K standard deviations of
+    their targets. The intervals condition on that event as well as on the selection, and use the
+    rest of alpha. No interval is therefore longer than 2 K standard deviations.
 
     Parameters
     ----------

@@ -122,7 +122,7 @@ def measure(
     reference: float | None = None,
     **layout: object,
 ) -> "Figure":
-    """Draw any measure with its 95% Monte Carlo interval, against its nominal level.
+    """Draw any measure, with its 95% Monte Carlo interval and its nominal level if it has them.
 
     Parameters
     ----------

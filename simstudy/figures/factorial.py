@@ -77,8 +77,9 @@ def nested_loop(
     Examples
     --------
     >>> grid = {"n": [10, 20, 40], "alpha": [0.05, 0.1]}
-    >>> results = simstudy.run("positive_scores", ["empirical_bound"], grid=grid, replications=200)
-    >>> figure = simstudy.plot.nested_loop(results, measure="length_median")
+    >>> methods = ["empirical_bound", "rank_bound"]
+    >>> results = simstudy.run("positive_scores", methods, grid=grid, replications=200)
+    >>> figure = simstudy.plot.nested_loop(results)
     """
     view = View.of(results, layout, [measure])
     keep_measure(view, measure)

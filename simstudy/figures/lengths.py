@@ -84,7 +84,7 @@ def relative_length(
 
 
 def length_over_naive(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """Draw quantiles of each length over that of the normal interval with the same `se`.
+    """Draw quantiles of each length divided by that of the normal interval with the same `se`.
 
     Examples
     --------

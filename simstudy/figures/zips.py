@@ -21,7 +21,7 @@ ZIP_LINES, ZIP_REPLICATIONS = 100, 10_000
 
 
 def zip_plot(results: Analysis, ax: Panels = None, **layout: object) -> "Figure":
-    """Draw intervals less their truths, from the best centred up to the worst.
+    """Draw intervals with the truth at 0, from the best centred up to the worst.
 
     Those that miss come last, so the height at which they begin is the coverage. Two lines across
     each panel are the 95% Monte Carlo interval of the coverage.
