@@ -99,13 +99,19 @@ def leave(factor: FloatArray, members: IntArray, size: int, j: int) -> None:
 
 
 @compiled_sums
-def solve(factor: FloatArray, size: int, vector: FloatArray) -> None:
-    """Overwrite `vector[:size]` with the Gram matrix's inverse times it."""
+def solve_forward(factor: FloatArray, size: int, vector: FloatArray) -> None:
+    """Overwrite `vector[:size]` with the factor's inverse times it."""
     for i in range(size):
         value = vector[i]
         for k in range(i):
             value -= factor[i, k] * vector[k]
         vector[i] = value / factor[i, i]
+
+
+@compiled_sums
+def solve(factor: FloatArray, size: int, vector: FloatArray) -> None:
+    """Overwrite `vector[:size]` with the Gram matrix's inverse times it."""
+    solve_forward(factor, size, vector)
     for i in range(size - 1, -1, -1):
         value = vector[i] = vector[i] / factor[i, i]
         for k in range(i):

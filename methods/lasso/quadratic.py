@@ -104,12 +104,16 @@ def _gradient(
     """Fill `gradient` with c - Qb, and `scale` with the size of the terms in each sum."""
     for j in range(len(c)):
         gradient[j], scale[j] = c[j], abs(c[j])
-    for i in range(size):
-        row, value = active[i], coef[active[i]]
+    # Four rows at a time, since the loop waits on its stores.
+    for i in range(0, size, 4):
+        r, s = active[i], active[min(i + 1, size - 1)]
+        t, u = active[min(i + 2, size - 1)], active[min(i + 3, size - 1)]
+        a, b = coef[r], coef[s] * (i + 1 < size)
+        d, e = coef[t] * (i + 2 < size), coef[u] * (i + 3 < size)
         for j in range(len(c)):
-            term = value * gram[row, j]
-            gradient[j] -= term
-            scale[j] += abs(term)
+            w, x, y, z = a * gram[r, j], b * gram[s, j], d * gram[t, j], e * gram[u, j]
+            gradient[j] -= (w + x) + (y + z)
+            scale[j] += (abs(w) + abs(x)) + (abs(y) + abs(z))
 
 
 @compiled

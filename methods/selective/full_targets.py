@@ -9,7 +9,7 @@ from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray, IntArray, as_vector
 from simstudy.numerics.compiled import compiled
 
-from ..lasso.linear import dot, enter, index, leave, solve
+from ..lasso.linear import dot, enter, index, leave, solve, solve_forward
 from ..lasso.quadratic import NEARLY_COLLINEAR, minimise
 from ..lasso.solver import solve_lasso
 from .lasso_fit import ColumnError, LassoFit
@@ -24,9 +24,9 @@ class FullGram(NamedTuple):
     factor: FloatArray
     kept: IntArray
 
-    def solve(self, scores: FloatArray) -> FloatArray:
-        """Q^-1 times a vector, or times each row of a matrix, with 0 for the other columns."""
-        return _solve_rows(self.factor, self.kept, np.array(scores, ndmin=2)).reshape(scores.shape)
+    def solve(self, score: FloatArray) -> FloatArray:
+        """Q^-1 times a vector, with 0 for the other columns."""
+        return _solve_kept(self.factor, self.kept, score)
 
 
 @shared
@@ -68,8 +68,9 @@ def full_given_selected(fit: LassoFit, sigma: float) -> Truncated:
     """
     full = identify(fit)
     _, estimate, variance = _full_estimates(fit, full)
-    c = full.gram @ fit.coef + fit.score
-    score = _scores_when_left_out(full.gram.copy(), c, fit.weights.copy(), fit.coef, fit.active)
+    score = _scores_when_left_out(
+        full.gram.copy(), fit.score, fit.weights.copy(), fit.coef, fit.active
+    )
     return outside_penalty(fit, estimate, variance, score, sigma)
 
 
@@ -77,12 +78,19 @@ def outside_penalty(
     fit: LassoFit, estimate: FloatArray, variance: FloatArray, score: FloatArray, sigma: float
 ) -> Truncated:
     """The law given that each score against the fit without its column exceeds its penalty."""
-    sd, weights = sigma * np.sqrt(variance), fit.weights[fit.active]
-    offsets = np.empty((len(sd), 2, 2))
-    offsets[:, 0, 0], offsets[:, 1, 1] = -math.inf, math.inf
-    offsets[:, 0, 1] = (-weights - score) * variance / sd
-    offsets[:, 1, 0] = (weights - score) * variance / sd
-    return Truncated(estimate, sd, offsets)
+    return Truncated(estimate, *_outer_offsets(variance, score, fit.weights, fit.active, sigma))
+
+
+@compiled
+def _outer_offsets(
+    variance: FloatArray, score: FloatArray, weights: FloatArray, active: IntArray, sigma: float
+) -> tuple[FloatArray, FloatArray]:
+    sd, offsets = np.empty(len(active)), np.empty((len(active), 2, 2))
+    for k in range(len(active)):
+        sd[k], weight = sigma * math.sqrt(variance[k]), weights[active[k]]
+        offsets[k, 0, 0], offsets[k, 0, 1] = -math.inf, (-weight - score[k]) * variance[k] / sd[k]
+        offsets[k, 1, 0], offsets[k, 1, 1] = (weight - score[k]) * variance[k] / sd[k], math.inf
+    return sd, offsets
 
 
 def logistic_scores_when_left_out(fit: LassoFit) -> FloatArray:
@@ -98,8 +106,7 @@ def logistic_scores_when_left_out(fit: LassoFit) -> FloatArray:
 
 def full_contrasts(fit: LassoFit) -> FloatArray:
     """Row k picks the kth active variable's coefficient, at the given origins, from them all."""
-    contrasts = np.zeros((len(fit.active), len(fit.coef)))
-    contrasts[np.arange(len(fit.active)), fit.active] = 1.0
+    contrasts = _unit_rows(fit.active, len(fit.coef))
     if fit.matrix.centre is not None:
         contrasts[0] -= fit.matrix.centre
     return contrasts
@@ -108,9 +115,29 @@ def full_contrasts(fit: LassoFit) -> FloatArray:
 def _full_estimates(fit: LassoFit, full: FullGram) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The contrasts, their least-squares or one-step estimates, and the variances if sigma is 1."""
     contrasts = full_contrasts(fit)
-    directions = full.solve(contrasts)
-    estimate = contrasts @ fit.coef + directions @ fit.score
-    return contrasts, estimate, np.vecdot(contrasts, directions)
+    return contrasts, *_step_to_refit(full.factor, contrasts, fit.coef, fit.score)
+
+
+@compiled
+def _unit_rows(columns: IntArray, p: int) -> FloatArray:
+    rows = np.zeros((len(columns), p))
+    for k in range(len(columns)):
+        rows[k, columns[k]] = 1.0
+    return rows
+
+
+@compiled
+def _step_to_refit(
+    factor: FloatArray, contrasts: FloatArray, coef: FloatArray, score: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """a'(b + Q^-1 score) and a'Q^-1 a for each row a. Q has full rank."""
+    estimate, variance, step = np.empty(len(contrasts)), np.empty(len(contrasts)), score.copy()
+    solve_forward(factor, len(coef), step)
+    for k in range(len(contrasts)):
+        row = contrasts[k].copy()
+        solve_forward(factor, len(coef), row)
+        estimate[k], variance[k] = dot(contrasts[k], coef) + dot(row, step), dot(row, row)
+    return estimate, variance
 
 
 @compiled
@@ -123,23 +150,25 @@ def _factorise(gram: FloatArray) -> tuple[FloatArray, IntArray]:
 
 
 @compiled
-def _solve_rows(factor: FloatArray, kept: IntArray, rows: FloatArray) -> FloatArray:
-    solutions, work = np.zeros(rows.shape), np.empty(len(kept))
-    for k in range(len(rows)):
-        for i in range(len(kept)):
-            work[i] = rows[k, kept[i]]
-        solve(factor, len(kept), work)
-        for i in range(len(kept)):
-            solutions[k, kept[i]] = work[i]
-    return solutions
+def _solve_kept(factor: FloatArray, kept: IntArray, score: FloatArray) -> FloatArray:
+    solution, work = np.zeros(len(score)), np.empty(len(kept))
+    for i in range(len(kept)):
+        work[i] = score[kept[i]]
+    solve(factor, len(kept), work)
+    for i in range(len(kept)):
+        solution[kept[i]] = work[i]
+    return solution
 
 
 @compiled
 def _scores_when_left_out(
-    gram: FloatArray, c: FloatArray, weights: FloatArray, coef: FloatArray, active: IntArray
+    gram: FloatArray, score: FloatArray, weights: FloatArray, coef: FloatArray, active: IntArray
 ) -> FloatArray:
     """Each fit without one variable starts from the LASSO's own solution and Cholesky factor."""
-    p = len(c)
+    p = len(coef)
+    c = np.empty(p)
+    for j in range(p):
+        c[j] = dot(gram[j], coef) + score[j]
     own_factor, own_members, own_size = np.empty((p, p)), np.empty(p, np.intp), index(0)
     for j in active:
         if coef[j] != 0:

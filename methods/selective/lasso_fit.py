@@ -178,7 +178,7 @@ def _is_ready(X: FloatArray, y: FloatArray) -> bool:
     """Whether the solver can take these as they are. It checks for itself that they are finite."""
     return (
         type(X) is type(y) is np.ndarray
-        and X.dtype is y.dtype is DOUBLE
+        and X.dtype == y.dtype == DOUBLE
         and X.ndim == 2
         and X.size > 0
         and y.shape == (len(X),)

@@ -55,12 +55,13 @@ def _log_mass(low: float, high: float, z: float, df: float | None) -> float:
 
 
 @compiled
-def _mills_ratio(x: float) -> float:
-    """P(Z > x) / density(x), for x >= 0."""
+def _mills_ratio(x: float, log_factor: float) -> float:
+    """P(Z > x) / density(x), for x >= 0, times a factor that shares its exponential."""
     if x < 25:
-        return ROOT_HALF_PI * math.erfc(x * ROOT_HALF) * math.exp(x * x / 2)
+        return ROOT_HALF_PI * math.erfc(x * ROOT_HALF) * math.exp(x * x / 2 + log_factor)
     s = 1 / (x * x)
-    return (1 - s * (1 - 3 * s * (1 - 5 * s * (1 - 7 * s * (1 - 9 * s * (1 - 11 * s)))))) / x
+    series = 1 - s * (1 - 3 * s * (1 - 5 * s * (1 - 7 * s * (1 - 9 * s * (1 - 11 * s)))))
+    return math.exp(log_factor) * series / x
 
 
 @compiled
@@ -78,9 +79,9 @@ def _log_normal_mass(low: float, high: float, z: float) -> float:
         return math.log(ROOT_HALF_PI * mass) + z * z / 2
     nearer = low if z + low >= 0 else high
     x = abs(z + nearer)
-    mass, decay = _mills_ratio(x), width * (x + width / 2)
+    mass, decay = _mills_ratio(x, 0.0), width * (x + width / 2)
     if decay < 40:
-        mass -= math.exp(-decay) * _mills_ratio(x + width)
+        mass -= _mills_ratio(x + width, -decay)
     return math.log(mass) - nearer * (z + nearer / 2)
 
 
@@ -194,8 +195,7 @@ def _split_mass(low: float, high: float, z: float, share: float) -> tuple[float,
     half, total = (stop - start) / 2, 0.0
     for i in range(len(NODES)):
         r = start + half * (1 + NODES[i])
-        density = math.exp((peak - r) * (peak + r) / 2)
-        total += WEIGHTS[i] * density * _mills_ratio(root * r - rest * z)
+        total += WEIGHTS[i] * _mills_ratio(root * r - rest * z, (peak - r) * (peak + r) / 2)
     scale = -(peak * peak + (rest * z) ** 2) / 2
     crosses = math.log(total * half * rest / (2 * ROOT_HALF_PI)) + scale
     return mass + math.log1p(-min(math.exp(crosses - mass), 0.5)), crosses

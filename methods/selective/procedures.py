@@ -9,6 +9,7 @@ import numpy as np
 from simstudy.contracts.sharing import shared
 from simstudy.contracts.streams import stream
 from simstudy.numerics.arrays import FloatArray, IntArray, as_matrix, as_vector
+from simstudy.numerics.compiled import compiled
 from simstudy.numerics.glm import Link, fit_glm
 
 from ..common.splitting import random_split
@@ -240,18 +241,34 @@ def carve(problem: Problem, given: Event, share: float) -> Inference:
     noise, variant = problem.noise().discount(), VARIANT_GIVEN[given]
     copy, rest = _split_response(problem.y, noise.sigma, share, problem.seed, "randomisation")
     fit, law = _condition_gaussian(problem.with_response(copy), variant, noise)
-    target, root = VARIANTS[variant][1], math.sqrt(share)
-    # The shares of the information in the two estimates. Cross-validation has spent some.
-    left = 1 - TUNING_SHARE if problem.lasso.penalty == "cv" else 1.0
-    first, total = share * left, share * left + 1 - share
-    selecting, selecting_sd = law.estimate / root, law.sd / root
+    target = VARIANTS[variant][1]
+    # Cross-validation has spent some of the copy's information.
+    first = share * (1 - TUNING_SHARE) if problem.lasso.penalty == "cv" else share
     held_out = _regress_for(target, fit, rest)
-    estimate = (first * selecting + (1 - share) * held_out) / total
-    offsets = law.offsets + ((selecting - estimate) / selecting_sd)[:, None, None]
-    carved = Carved(
-        estimate, selecting_sd * math.sqrt(first / total), offsets, first / total, noise.df
-    )
-    return Inference(fit, carved, fit.active, target, noise, shrink=root)
+    carved = Carved(*_pool(*law[:3], held_out, share, first), noise.df)
+    return Inference(fit, carved, fit.active, target, noise, shrink=math.sqrt(share))
+
+
+@compiled
+def _pool(
+    estimate: FloatArray,
+    sd: FloatArray,
+    offsets: FloatArray,
+    held_out: FloatArray,
+    share: float,
+    first: float,
+) -> tuple[FloatArray, FloatArray, FloatArray, float]:
+    """The fields of `Carved`. The copy's estimate has `first` of the information in y."""
+    root, weight = math.sqrt(share), first / (first + 1 - share)
+    pooled, pooled_sd, moved = np.empty(len(sd)), np.empty(len(sd)), offsets.copy()
+    for k in range(len(sd)):
+        selecting, selecting_sd = estimate[k] / root, sd[k] / root
+        pooled[k] = weight * selecting + (1 - weight) * held_out[k]
+        pooled_sd[k] = selecting_sd * math.sqrt(weight)
+        for piece in range(offsets.shape[1]):
+            for end in range(2):
+                moved[k, piece, end] += (selecting - pooled[k]) / selecting_sd
+    return pooled, pooled_sd, moved, weight
 
 
 def _noise_given_event(problem: Problem) -> NoiseLevel:
@@ -303,15 +320,25 @@ def _split_response(
     The two are independent for Gaussian noise. The first has the variance of y, so a penalty is
     the same threshold for its z-scores.
     """
-    noise, ratio = sigma * stream(seed, role).standard_normal(len(y)), math.sqrt(1 / share - 1)
-    return math.sqrt(share) * (y + ratio * noise), y - noise / ratio
+    return _blend(y, stream(seed, role).standard_normal(len(y)), sigma, share)
+
+
+@compiled
+def _blend(
+    y: FloatArray, normals: FloatArray, sigma: float, share: float
+) -> tuple[FloatArray, FloatArray]:
+    ratio, copy, rest = math.sqrt(1 / share - 1), np.empty(len(y)), np.empty(len(y))
+    for i in range(len(y)):
+        noise = sigma * normals[i]
+        copy[i], rest[i] = math.sqrt(share) * (y[i] + ratio * noise), y[i] - noise / ratio
+    return copy, rest
 
 
 def _regress_for(target: TargetKind, fit: LassoFit, y: FloatArray) -> FloatArray:
     """The active variables' estimates of this target from another response."""
     if target == "full_model":
         return _regress(fit, np.arange(len(fit.coef)), y)[fit.active]
-    return fit.matrix.uncentre(fit.inverse @ (y @ fit.X)[fit.active], fit.active)
+    return fit.matrix.uncentre(fit.inverse.dot(y.dot(fit.X).take(fit.active)), fit.active)
 
 
 def _regress(fit: LassoFit, columns: IntArray, y: FloatArray) -> FloatArray:

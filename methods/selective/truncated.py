@@ -79,7 +79,7 @@ class Carved(NamedTuple):
 
     def interval(self, alpha: float) -> tuple[FloatArray, FloatArray]:
         point = t_point(self.df, alpha)
-        far = -float(special.log_ndtr(-point))
+        far = _depth_of_tail(point)
         return _ends(self.estimate, self.sd, self.offsets, far, point, None, math.inf, self.share)
 
     def _tail(self, mean: FloatArray, side: float) -> FloatArray:
@@ -95,6 +95,11 @@ class Carved(NamedTuple):
 def t_point(df: float, alpha: float) -> float:
     """Half the length, in sd, of the interval without truncation."""
     return -float(special.ndtri(alpha / 2) if df == math.inf else special.stdtrit(df, alpha / 2))
+
+
+@functools.lru_cache(maxsize=1024)
+def _depth_of_tail(point: float) -> float:
+    return -float(special.log_ndtr(-point))
 
 
 @compiled

@@ -198,7 +198,7 @@ class Estimates(_Parameters):
 def _is_empty(values: Values) -> bool:
     if isinstance(values, float):
         return False
-    return not (len(values) if isinstance(values, dict) else np.size(values))  # type: ignore[arg-type]
+    return not (len(values) if isinstance(values, dict) else np.asarray(values).size)
 
 
 def _spread(truth: ArrayLike, shape: tuple[int, ...], is_batch: bool = True) -> Any:

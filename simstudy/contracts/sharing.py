@@ -10,6 +10,8 @@ import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+UNCHANGING = (float, int, str, type(None), np.generic, range)
+
 
 class _Replication:
     """What the runner keeps for the replication in progress. Outside a run both are None.
@@ -130,21 +132,19 @@ def _key(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any,
     return tuple(key)
 
 
-def freeze(value: Any) -> bool:
-    """Make the arrays in `value` read-only. False if some part of it can still be changed."""
-    if isinstance(value, np.ndarray):
-        # As a keyword, `write` takes twice as long.
-        value.setflags(False)  # type: ignore[call-arg]
-        return not value.dtype.hasobject
-    if isinstance(value, tuple):
-        parts = value
-    elif (fields := _frozen_fields(value.__class__)) is not None:
-        parts = tuple([getattr(value, name) for name in fields])
-    else:
-        return value is None or isinstance(value, (float, int, str, np.generic))
+def freeze(*values: Any) -> bool:
+    """Make the arrays in `values` read-only. False if some part of them can still be changed."""
     frozen = True
-    for part in parts:
-        frozen &= freeze(part)
+    for value in values:
+        if isinstance(value, np.ndarray):
+            # As a keyword, `write` takes twice as long.
+            value.setflags(False)  # type: ignore[call-arg]
+            frozen &= not value.dtype.hasobject
+        elif isinstance(value, tuple):
+            frozen &= freeze(*value)
+        elif not isinstance(value, UNCHANGING):
+            fields = _frozen_fields(value.__class__)
+            frozen &= fields is not None and freeze(*map(value.__getattribute__, fields))
     return frozen
 
 

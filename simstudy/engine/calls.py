@@ -61,15 +61,15 @@ def prepare_method(call: Call, alpha: float) -> Answerer:
 
     def call_method(draw: Draw, frozen: bool, seed: int, rng: Generator | None = None) -> Answer:
         supplied: dict[str, Any] = {}
+        if asked and (known := draw.known):
+            for parameter, name in asked:
+                if name in known:
+                    supplied[parameter] = known[name]
+            freeze(*supplied.values())
         if wants_rng:
             supplied["rng"] = rng or stream(seed, role)
         if wants_seed:
             supplied["shared_seed"] = shared_seed_of(seed)
-        if asked and (known := draw.known):
-            for parameter, name in asked:
-                if name in known:
-                    supplied[parameter] = value = known[name]
-                    freeze(value)
         answer = function(draw.data if frozen else copy.deepcopy(draw.data), **supplied)
         if Answer not in type(answer).__mro__:
             raise TypeError(

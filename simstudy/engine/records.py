@@ -23,6 +23,7 @@ LIMIT_ERROR = re.compile(r"TimeoutError|\w*MemoryError|Crash")
 # Other libraries and machines may sum in another order.
 ROUNDING = 1e-7
 SCALARS = {type(None), float, np.float64, int}
+MUTABLE = {np.ndarray, list}
 
 
 class AnsweredBatch(NamedTuple):
@@ -197,14 +198,23 @@ def copy_score(value: Any) -> Any:
     """A copy to hold until the batch is tallied, as a method may fill the same array next time."""
     kind = type(value)
     if kind is tuple:
-        return [item if type(item) in SCALARS else copy_score(item) for item in value]
-    if kind is np.ndarray or kind is list:
-        return value.copy()
+        return _copy_each(value)
     if kind is dict:
-        return {
-            key: item if type(item) in SCALARS else copy_score(item) for key, item in value.items()
-        }
-    return Curve(*copy_score((value.x, value.total, value.count))) if kind is Curve else value
+        return dict(zip(value, _copy_each(value.values()), strict=True))
+    if kind is Curve:
+        return Curve(*_copy_each((value.x, value.total, value.count)))
+    return value.copy() if kind in MUTABLE else value
+
+
+def _copy_each(values: Iterable[Any]) -> list[Any]:
+    return [
+        item
+        if (kind := type(item)) in SCALARS
+        else item.copy()
+        if kind in MUTABLE
+        else copy_score(item)
+        for item in values
+    ]
 
 
 def describe_error(error: BaseException) -> str:
