@@ -13,7 +13,7 @@ from simstudy.answers.pvalues import PValues
 from simstudy.config.plan import Call, build
 from simstudy.contracts.draw import Draw
 from simstudy.contracts.sharing import freeze
-from simstudy.contracts.streams import shared_seed_of, stream
+from simstudy.contracts.streams import prepare_streams, shared_seed_of, stream
 
 KNOWN = "known_"
 
@@ -30,13 +30,13 @@ class Answerer(Protocol):
 
 def prepare_scenario(call: Call, study_seed: int) -> Drawer:
     function = functools.partial(call.function, **build(call.parameters))
-    wants_design = "design_rng" in call.supplied
+    wants_design, stream_of = "design_rng" in call.supplied, prepare_streams("data")
 
     def draw_data(seed: int, *size: int) -> tuple[Draw, bool]:
         if wants_design:
-            draw = function(stream(seed, "data"), *size, design_rng=stream(study_seed, "design"))
+            draw = function(stream_of(seed), *size, design_rng=stream(study_seed, "design"))
         else:
-            draw = function(stream(seed, "data"), *size)
+            draw = function(stream_of(seed), *size)
         if not isinstance(draw, Draw):
             raise TypeError(
                 f"a scenario must return simstudy.Draw(data, truth), not {type(draw).__name__}"
@@ -57,7 +57,7 @@ def prepare_method(call: Call, alpha: float) -> Answerer:
     )
     wants_rng, wants_seed = "rng" in call.supplied, "shared_seed" in call.supplied
     asked = [(name, name.removeprefix(KNOWN)) for name in call.supplied if name.startswith(KNOWN)]
-    role = role_of(call)
+    stream_of = prepare_streams(role_of(call))
 
     def call_method(draw: Draw, frozen: bool, seed: int, rng: Generator | None = None) -> Answer:
         supplied: dict[str, Any] = {}
@@ -67,7 +67,7 @@ def prepare_method(call: Call, alpha: float) -> Answerer:
                     supplied[parameter] = known[name]
             freeze(*supplied.values())
         if wants_rng:
-            supplied["rng"] = rng or stream(seed, role)
+            supplied["rng"] = rng or stream_of(seed)
         if wants_seed:
             supplied["shared_seed"] = shared_seed_of(seed)
         answer = function(draw.data if frozen else copy.deepcopy(draw.data), **supplied)
