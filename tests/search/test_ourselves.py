@@ -13,16 +13,25 @@ pytestmark = pytest.mark.calibration
 
 ALPHA, TOLERANCE = 0.1, 0.03
 DESIGNS = ["independent", "ar1", "equicorrelated"]
+SKEWED = ["t", "laplace", "exponential"]
 SPARSE = {"p": (5, 30), "signals": (0, 5), "design": DESIGNS, "correlation": (0.0, 0.8)}
+# A study's default penalty is a number, and that of the functions on arrays is "auto".
 LINEAR = SPARSE | {
     "n": (50, 500),
     "strength": (0.0, 10.0),
-    "noise": ["t", "laplace", "exponential"],
+    "noise": SKEWED,
+    "penalty": [1.5, "auto"],
 }
-LOGISTIC = SPARSE | {"n": (100, 1000), "strength": (0.0, 30.0)}
+WIDE = LINEAR | {"n": (40, 100), "p": (100, 400), "noise": ["normal"]}
+LOGISTIC = SPARSE | {"n": (100, 1000), "strength": (0.0, 30.0), "penalty": [1.0, "auto"]}
+RARE = LOGISTIC | {"n": (300, 2000), "base_rate": (0.03, 0.3)}
 PAIRS = LINEAR | {"n": (100, 1000), "heteroscedasticity": (0.0, 1.0), "nonlinearity": (0.0, 1.0)}
 CONDITIONAL = ["polyhedral", "polyhedral_full_target", "sign_marginalised", "full_model"]
+BINARY = [*CONDITIONAL, "chosen_target", "data_splitting", "pairs", "probit_target"]
+RANDOMISED = ["carving", "randomised_splitting"]
 STREAMS = ["stationary_stream", "drifting_stream", "jumping_stream", "noise_stream"]
+SHIFT = {"n": (100, 1000), "n_test": (20, 200), "p": (1, 20), "shift": (-4.0, 4.0)}
+CENSORING = {"n": (200, 2000), "censoring_rate": (0.1, 0.8)}
 
 
 class Hunt(NamedTuple):
@@ -30,21 +39,24 @@ class Hunt(NamedTuple):
     methods: list[str]
     over: dict
     budget: int
-    settings: dict
+    settings: dict = {}  # noqa: RUF012
 
 
 HUNTS = {
     "shift": Hunt(
-        "covariate_shift",
-        ["weighted_estimated", "full_weighted_estimated"],
-        {"n": (100, 1000), "n_test": (20, 200), "p": (1, 20), "shift": (-4.0, 4.0)},
-        2000,
-        {},
+        "covariate_shift", ["weighted_estimated", "full_weighted_estimated"], SHIFT, 3000
     ),
     "survival": Hunt(
         "survival_dependent",
         ["conformal_survival_estimated"],
-        {"n": (200, 2000), "censoring_rate": (0.1, 0.8), "dependence": (-1.0, 1.0)},
+        CENSORING | {"dependence": (-1.0, 1.0)},
+        3000,
+        {"n_test": 200},
+    ),
+    "censored_features": Hunt(
+        "survival_multivariate",
+        ["conformal_survival_estimated"],
+        CENSORING | {"p": (10, 50), "heteroscedastic": [False, True]},
         2000,
         {"n_test": 200},
     ),
@@ -58,44 +70,76 @@ HUNTS = {
             "correlation": (0.0, 0.9),
             "heteroscedastic": [False, True],
         },
-        2000,
+        3000,
         {"n_test": 200},
     ),
     "online": Hunt(
-        None, ["dtaci"], {"scenario": STREAMS, "n": (50, 1000), "steps": (500, 3000)}, 2000, {}
+        None, ["dtaci"], {"scenario": STREAMS, "n": (50, 1000), "steps": (500, 3000)}, 4000
     ),
     "outliers": Hunt(
         "outlier_mixture",
         ["outlier_asymptotic"],
         {"n": (400, 2000), "outlier_share": (0.0, 0.5), "outlier_variance": (1.5, 4.0)},
-        2000,
-        {"p": 5, "n_test": 100, "test_sets": 1},
+        4000,
+        # Only ranks matter to the guarantee, and this learner is the fastest.
+        {"learner": "one_class_svm", "p": 5, "n_test": 100, "test_sets": 1},
     ),
-    "gaussian": Hunt("linear_prediction", ["gaussian"], {"n": (25, 200), "p": (1, 20)}, 2000, {}),
+    # With this many test points, the audit is of validity given the calibration set.
+    "calibration_sets": Hunt(
+        "outlier_mixture",
+        ["outlier_asymptotic"],
+        {"n": (100, 1000), "p": (2, 10)},
+        4000,
+        {"learner": "one_class_svm", "n_test": 3000, "test_sets": 1, "outlier_share": 0.0},
+    ),
+    "gaussian": Hunt("linear_prediction", ["gaussian"], {"n": (25, 200), "p": (1, 20)}, 8000),
+    "oracles": Hunt(
+        "heteroscedastic",
+        ["super_oracle", "regular_oracle"],
+        {"n": (20, 1000), "p": (1, 10), "noise": ["normal", *SKEWED]},
+        3000,
+        {"n_test": 200},
+    ),
+    "unequal_folds": Hunt(
+        "linear_prediction",
+        ["cv_plus"],
+        {"n": (21, 199), "p": (1, 200), "noise": ["normal", *SKEWED]},
+        4000,
+    ),
+    "refits": Hunt(
+        "covariate_shift",
+        ["full", "full_weighted"],
+        {"n": (20, 200), "p": (1, 10), "noise": ["normal", *SKEWED]},
+        2000,
+        {"learner": "ridge", "closed_form": False, "n_test": 2, "shift": 0.0},
+    ),
     "linear": Hunt(
-        "sparse_linear", [*CONDITIONAL, "chosen_target", "data_splitting"], LINEAR, 6000, {}
+        "sparse_linear", [*CONDITIONAL, "chosen_target", "data_splitting"], LINEAR, 30_000
     ),
     "estimated_sigma": Hunt(
         "sparse_linear",
-        ["carving", "hybrid", "randomised_splitting"],
+        [*RANDOMISED, "hybrid"],
         LINEAR | {"noise": ["normal"]},
-        2000,
-        # The hybrid's constant is costly, and is computed once for each design.
+        20_000,
+        # The hybrid's default constant is costly, and is computed once for each design.
         {"sigma": "estimate", "fixed_design": True},
     ),
-    "logistic": Hunt(
-        "sparse_logistic",
-        [*CONDITIONAL, "data_splitting", "pairs", "probit_target"],
-        LOGISTIC,
-        2000,
-        {},
+    "wide": Hunt(
+        "sparse_linear",
+        ["polyhedral", "sign_marginalised", "data_splitting", *RANDOMISED, "hybrid", "scheffe"],
+        WIDE,
+        10_000,
+        {"sigma": "estimate"},
     ),
-    "pairs": Hunt("sparse_linear", ["pairs", "pairs_bootstrap"], PAIRS, 2000, {}),
+    "logistic": Hunt("sparse_logistic", BINARY, LOGISTIC, 20_000),
+    "rare_events": Hunt("sparse_logistic", BINARY, RARE, 15_000, {"intercept": True}),
+    "pairs": Hunt("sparse_linear", ["pairs"], PAIRS, 40_000),
+    "bootstrap": Hunt("sparse_linear", ["pairs_bootstrap"], PAIRS, 8000),
 }
 
 
 def search(scenario, methods, over, budget, settings):
-    results = simstudy.worst(scenario, methods, over=over, budget=budget, alpha=ALPHA, **settings)
+    results = simstudy.worst(scenario, methods, over=over, budget=budget, alpha=ALPHA, workers=1, **settings)
     print(results)
     return results.summary.to_dict("records")
 
