@@ -238,11 +238,14 @@ def full_model(
     Notes
     -----
     X must have full column rank. The other assumptions are those of `polyhedral`. For the
-    logistic family, coefficients near 0 are covered more often than the level says.
+    logistic family, coefficients near 0 are covered more often than the level says. With Firth's
+    estimate and an intercept, v is taken at fitted probabilities whose mean is the share of events.
 
     References
     ----------
     Liu, Markovic and Tibshirani (2018), arXiv:1801.09037.
+
+    Puhr, Heinze, Nold, Lusa and Geroldinger (2017), Statistics in Medicine 36, 2302-2317.
 
     Examples
     --------

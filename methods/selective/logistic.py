@@ -9,13 +9,20 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+from scipy.special import expit, logit
 
 from simstudy.contracts.sharing import shared
 from simstudy.numerics.arrays import FloatArray
 
 from .classical import pearson_sigma
 from .firth import fit_firth
-from .full_targets import full_contrasts, identify, logistic_scores_when_left_out, outside_penalty
+from .full_targets import (
+    factorise,
+    full_contrasts,
+    identify,
+    logistic_scores_when_left_out,
+    outside_penalty,
+)
 from .lasso_fit import LassoFit
 from .noise import Sigma, is_estimated
 from .penalty import as_positive
@@ -56,7 +63,25 @@ def firth_law(
 def firth_given_selected(fit: LassoFit, sigma: float) -> Truncated:
     """Firth's estimate in the full model, given only that its own variable is selected."""
     identify(fit)
-    return outside_penalty(fit, *_full_estimates(fit), logistic_scores_when_left_out(fit), sigma)
+    estimate, variance = _full_estimates(fit)
+    if fit.lasso.intercept:
+        variance = _variances_at_event_rate(fit)
+    return outside_penalty(fit, estimate, variance, logistic_scores_when_left_out(fit), sigma)
+
+
+def _variances_at_event_rate(fit: LassoFit) -> FloatArray:
+    """Those of the full model, with Firth's intercept moved to predict the events that were seen.
+
+    Firth's fit adds up to half an event for each column. If events are rare, it thus overstates the
+    information, which misplaces the limits of the selection. Puhr et al. (2017) move the intercept.
+    """
+    from scipy.optimize import brentq
+
+    eta, rate = fit.X @ _fit_all(fit.X, fit.y)[0], fit.y.mean()
+    reach = np.abs(eta).max() + abs(logit(rate)) + 1
+    eta += brentq(lambda shift: expit(eta + shift).mean() - rate, -reach, reach)
+    contrasts = full_contrasts(fit)
+    return np.vecdot(contrasts, factorise(fit.X, expit(eta) * expit(-eta)).solve(contrasts))
 
 
 def _selected_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:

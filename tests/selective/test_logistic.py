@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
+import simstudy
 from simstudy.methods import selective
 from simstudy.methods.selective.firth import fit_firth
 from simstudy.numerics.arrays import as_matrix, as_vector
@@ -109,3 +110,13 @@ def test_a_full_model_that_nearly_separates_the_classes_is_refused(name):
 
     with pytest.raises(ValueError, match=r"nearly separates.*use polyhedral"):
         getattr(selective, name)(*load_breast_cancer(return_X_y=True), family="logistic")
+
+
+def test_the_full_model_keeps_its_level_with_fewer_events_than_columns():
+    """With the variance at Firth's own probabilities, the coverage here is 0.6."""
+    design = {"n": 600, "p": 30, "base_rate": 0.03, "penalty": "auto", "intercept": True}
+    results = simstudy.run(
+        "sparse_logistic", "full_model", alpha=0.1, replications=200, workers=1, **design
+    )
+    row = results.summary.iloc[0]
+    assert row["failed"] == 0 and row["coverage"] > 0.9 - 3 * row["coverage_se"]
