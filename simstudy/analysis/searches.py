@@ -1,6 +1,8 @@
 """What a search tried and found, as a table and in words."""
 
 import math
+import re
+import textwrap
 from typing import Any
 
 import pandas as pd
@@ -11,13 +13,24 @@ from simstudy.analysis.summary import free_names
 from simstudy.errors import StudyError
 from simstudy.store.manifest import Finding, Question, Search, Trial
 
-MOST_FINDINGS = 40
+MOST_FINDINGS, MOST_LETTERS = 40, 120
 CAVEAT = (
     "Each point was measured on fresh replications, so its numbers owe nothing to the luck of the "
     "search.\nFinding nothing proves nothing: a search can miss a narrow failure, and it sees none "
     "outside its ranges."
 )
 EXTREMES = {"min": "lowest", "max": "highest", "abs": "furthest from 0"}
+
+ERROR_RATES = ("size", "rejection_rate", "fdr", "fcr", "fwer", "false_positive_rate")
+SHARES = re.compile(
+    r"(\w+_)?(coverage|power)|coverage_by_\w+|(rejection|false_positive)_rate|fdr|fcr|fwer|size"
+    r"|missed_(below|above)|(infinite|empty_set)_share"
+)
+
+
+def is_share(measure: str) -> bool:
+    """Whether a measure's name tells that it lies between 0 and 1."""
+    return SHARES.fullmatch(measure) is not None
 
 
 def search_of(results: Analysis) -> Search:
@@ -46,7 +59,10 @@ def describe_search(results: Analysis) -> list[tuple[str, str]]:
         return []
     search = search_of(results)
     question, records = search.question, results.summary.to_dict("records")
-    ranges = "; ".join(f"{key}, {words}" for key, words in question.over.items())
+    ranges = "; ".join(
+        f"{key}, {textwrap.shorten(words, MOST_LETTERS, placeholder=' and others')}"
+        for key, words in question.over.items()
+    )
     paragraphs = [(f"Searched with a budget of {question.budget:,} replications: {ranges}.", "")]
     for at, finding in enumerate(search.findings[:MOST_FINDINGS]):
         own = [
@@ -88,18 +104,24 @@ def _describe_worst(question: Question, finding: Finding, records: list[dict[Any
         if isinstance(own.get(name), float) and not math.isnan(own[name])
     ]
     extreme = EXTREMES.get(question.direction or "", "worst")
+    if question.direction == "abs" and any(trial.reference > 0 for trial in finding.trials):
+        extreme = "furthest from its nominal level"
     there = f", where it is {', '.join(values[:6])}" if values else ""
+    if not finding.point:
+        return f"it takes none of the searched keys, and {name} is {', '.join(values[:6])}"
     return f"{name} was {extreme} at {_spell(finding.point)}{there}"
 
 
 def _describe_solution(question: Question, finding: Finding, records: list[dict[Any, Any]]) -> str:
     (key,), (low, high) = finding.point, finding.limits
-    name, target, point = question.measure, f"{question.target:g}", _spell(finding.point)
+    name = " for ".join(filter(None, [question.measure, question.parameter]))
+    target, point = f"{question.target:g}", _spell(finding.point)
     if finding.outcome == "reached":
         return f"{name} reaches {target} at {point} (95% interval {low:.12g} to {high:.12g})"
     if finding.outcome.startswith("always"):
         side = finding.outcome.removeprefix("always ")
-        return f"{name} does not reach {target} in the range. It stays {side}, nearest at {point}"
+        verb = "reach" if side == "below" else "fall to"
+        return f"{name} does not {verb} {target} in the range. It stays {side}, nearest at {point}"
     if finding.outcome == "crossed several times":
         return f"{name} crosses {target} several times, {_span(key, low, high)}"
     if finding.outcome == "undecided":

@@ -557,7 +557,10 @@ class Analysis:
 
     @cached_property
     def _summary(self) -> Summary:
-        return Summary(self.manifest.rows, self._sample, self._is_timed)
+        # A solution holds for one parameter, so the others' rows would misstate it.
+        search = self.manifest.search
+        only = search.question.parameter if search and search.question.kind == "solve" else None
+        return Summary(self.manifest.rows, self._sample, self._is_timed, only)
 
     @cached_property
     def _tables(self) -> ReplicationTables:

@@ -34,12 +34,20 @@ def free_names(names: Collection[str], taken: Collection[str]) -> dict[str, str]
 
 
 class Summary:
-    """Row i shows line `lines[i]` of the manifest's row `origins[i]`."""
+    """Row i shows line `lines[i]` of the manifest's row `origins[i]`.
 
-    def __init__(self, rows: list[StoredRow], sample: Sample, timed: bool = False) -> None:
+    Where a row has a parameter with the name `only`, its other parameters are not shown.
+    """
+
+    def __init__(
+        self, rows: list[StoredRow], sample: Sample, timed: bool = False, only: str | None = None
+    ) -> None:
         self.rows, self.sample, self.timed = rows, sample, timed
         self.survey = Survey(sample)
         shown = [self.survey.shown[series] for series in sample.of_row.tolist()]
+        if only:
+            keys = self.survey.lines.keys
+            shown = [[at for at in lines if keys[at][1] == only] or lines for lines in shown]
         self.origins = [at for at, lines in enumerate(shown) for _ in lines]
         self.lines = np.array([line for lines in shown for line in lines], np.intp)
         self.parameters = [self.survey.lines.keys[line][1] for line in self.lines.tolist()]

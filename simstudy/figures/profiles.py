@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.searches import measure_of, search_of
+from simstudy.analysis.searches import ERROR_RATES, is_share, measure_of, search_of
 from simstudy.analysis.study import Analysis
 from simstudy.errors import StudyError
 from simstudy.figures.canvas import Canvas, Panels, open_canvas, wrap_text
-from simstudy.figures.estimates import interval, nominal
+from simstudy.figures.estimates import Z, interval, nominal
 from simstudy.figures.marks import RING, Turn, draw_dots, mark_failures, place_along
 from simstudy.figures.scales import Scale, inches_of
 from simstudy.figures.style import SPACING, Keywords
@@ -87,6 +87,8 @@ def _gather(view: View, search: Search) -> pd.DataFrame:
         if search.question.kind == "solve":
             table = _pool_trials(finding)
         elif finding.outcome == "found" and name in rows and rows[name].notna().any():
+            if not finding.point:
+                continue
             table = _list_profiles(finding, rows, search.question.direction)
         else:
             continue
@@ -97,29 +99,53 @@ def _gather(view: View, search: Search) -> pd.DataFrame:
         tables.append(table.assign(method=stored.method, cell=cell, measure=name))
     if not tables or (data := pd.concat(tables, ignore_index=True))["value"].isna().all():
         raise StudyError("the search measured nothing to draw")
-    return data.assign(**interval(data["value"], data["se"]))
+    return data.assign(**_find_intervals(data)).drop(columns="usable")
+
+
+def _find_intervals(data: pd.DataFrame) -> dict[str, pd.Series]:
+    """Points have few replications, so a share gets Wilson's interval at its effective size."""
+    value, se, shares = data["value"], data["se"], data["measure"].map(is_share)
+    size = (value * (1 - value) / se**2).where((value > 0) & (value < 1), data["usable"])
+    weight = 1 / (1 + Z**2 / size)
+    centre = 0.5 + weight * (value - 0.5)
+    error = weight * np.sqrt(se**2 + (Z / (2 * size)) ** 2)
+    ends = interval(centre.where(shares, value), error.where(shares, se))
+    return {name: end.where(~shares, end.clip(0, 1)) for name, end in ends.items()}
 
 
 def _list_profiles(finding: Finding, rows: pd.DataFrame, direction: str | None) -> pd.DataFrame:
     """Of several named parameters, the worst stands for each point."""
     name, own = measure_of(finding), [each for each in finding.trials if each.stage == "profiles"]
-    at_point = next(each for each in finding.trials[::-1] if each.values == finding.point)
-    is_low = direction == "min" or (direction is None and rows["guarantee_lower"].max() > 0)
-    badness = rows[name].abs() if direction == "abs" else -rows[name] if is_low else rows[name]
+    at_point = next(
+        each for each in finding.trials[::-1] if finding.point.items() <= each.values.items()
+    )
+    gaps = rows[name] - np.nan_to_num(at_point.reference)
+    is_low = direction == "min" or (
+        direction is None and rows["guarantee_lower"].max() > 0 and name not in ERROR_RATES
+    )
+    badness = gaps.abs() if direction == "abs" else -gaps if is_low else gaps
     row = rows.loc[badness.idxmax()]
     final = {"value": row[name], "se": row.get(f"{name}_se", math.nan), "is_found": True}
-    final["failed"] = row["failed"]
+    final |= {"failed": row["failed"], "usable": row["replications"] - row["failed"] - row["empty"]}
     lines = []
     for key, found in finding.point.items():
         lines += [
             {"key": key, "at": trial.values[key], "value": trial.value, "se": trial.se}
             | {"is_found": False, "reference": trial.reference, "failed": trial.failed}
+            | {"usable": trial.replications - trial.failed - trial.empty}
             for trial in own
             if trial.values[key] != found
         ]
         lines.append({"key": key, "at": found, **final, "reference": at_point.reference})
     return pd.DataFrame(lines, dtype=object).astype(
-        {"value": float, "se": float, "reference": float, "is_found": bool, "failed": int}
+        {
+            "value": float,
+            "se": float,
+            "reference": float,
+            "is_found": bool,
+            "failed": int,
+            "usable": int,
+        }
     )
 
 
@@ -131,7 +157,7 @@ def _pool_trials(finding: Finding) -> pd.DataFrame:
     )
     weights = usable / usable.groupby(trials["at"]).transform("sum")
     terms = pd.DataFrame({"value": weights * trials["value"], "se": (weights * trials["se"]) ** 2})
-    terms["failed"] = trials["failed"]
+    terms = terms.assign(failed=trials["failed"], usable=usable)
     pooled = terms.groupby(trials["at"]).sum(min_count=1).reset_index()
     low, high = finding.limits if finding.outcome == "reached" else (math.nan, math.nan)
     return pooled.assign(

@@ -2,9 +2,12 @@
 
 import contextlib
 import dataclasses
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
+
+from threadpoolctl import threadpool_limits
 
 from simstudy.analysis.summary import free_names
 from simstudy.api import publish
@@ -42,7 +45,8 @@ def answer(inquiry: Inquiry, output: Path | None, command: str | None = None) ->
         total = question.budget * len(pursuits)
         with progress_bar() as show:
             stager = Stager(inquiry, pool, output, lambda done: show(done, total))
-            with _claim_folder(inquiry, output):
+            # The surrogates are too small to gain from threads, whose number may change a sum.
+            with _claim_folder(inquiry, output), threadpool_limits(1):
                 stager.pursue(pursuits)
             # A cell of the sweep that is excluded has nothing to show.
             pursuits = [each for each in pursuits if any(t.replications for t in each.trials)]
@@ -122,11 +126,13 @@ def _conclude(inquiry: Inquiry, pursuit: Pursuit) -> tuple[Plan, Row, Finding]:
         point = min(tried, key=lambda other: abs(other[0] - point[0]))
         plan = inquiry.plan_at(pursuit.cell | inquiry.values_at(point))
     row, values = select_row(plan, pursuit.label), inquiry.values_at(point)
+    idle = inquiry.find_idle_keys(pursuit.cell | values, pursuit.label)
+    row = dataclasses.replace(row, values=row.values | dict.fromkeys(idle, math.nan))
     if is_solve:
         row = _add_solution(row, inquiry.axes[0].key, solution, point[0])
     finding = Finding(
         cell=label_values(pursuit.cell),
-        point=label_values(values),
+        point=label_values({key: own for key, own in values.items() if key not in idle}),
         outcome=solution.outcome if is_solve else "found" if found else UNMEASURED,
         limits=(solution.low, solution.high),
         remarks=describe_regions(inquiry.axes, pursuit.points, pursuit.trials),

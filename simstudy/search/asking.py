@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from simstudy.analysis.searches import is_share
 from simstudy.config.display import display
 from simstudy.config.options import Options, Whole
 from simstudy.config.overrides import Span, Sweep, sweep_axes, sweep_cells
@@ -45,6 +46,11 @@ def read_question(kind: str, given: Mapping[str, object]) -> Question:
         values["measure"] = values.get("measure") or "coverage"
     elif values.get("measure"):
         values["direction"] = default_direction(values["measure"])
+    if kind == "solve" and is_share(values["measure"]) and not 0 < values["target"] < 1:
+        raise StudyError(
+            f"target={values['target']:g}: {values['measure']} is a share, "
+            "so its target must lie strictly between 0 and 1, as in target=0.8"
+        )
     return Question.model_validate({"kind": kind, **values})
 
 
@@ -83,7 +89,7 @@ class Inquiry:
         # A single point need not meet any exclusion.
         self._request = dataclasses.replace(self.asked, options=self.options, given_options=[])
         sweeps = {key: own for key, own in self.asked.sweeps.items() if key not in domains}
-        declared, self.name = self._probe(domains, sweeps)
+        values, declared, self.name = self._probe(domains, sweeps)
         sweeps = {key: own for key, own in sweeps.items() if key in declared}
         self.cells: list[Cell] = sweep_cells(sweeps, sweep_axes(sweeps, self.options.zip))
         if (count := len(self.cells) * len(self.asked.methods)) > MOST_SEARCHES:
@@ -94,8 +100,14 @@ class Inquiry:
         self.axes = [make_axis(key, own, *declared[key][1:]) for key, own in domains.items()]
         if question.kind == "solve":
             if len(self.axes) > 1 or not isinstance(self.axes[0], Range):
-                raise StudyError("solve takes one key with a range; other keys can be swept")
+                raise StudyError(
+                    "solve takes one key with a range, which in Python is a tuple such as "
+                    "over={'n': (10, 500)}; other keys can be swept"
+                )
             self.axes = [dataclasses.replace(self.axes[0], digits=6)]
+            for label in self.asked.methods:
+                for key in self.find_idle_keys(values, label):
+                    raise StudyError(f"'{label}' does not take '{key}', so it has no solution")
         self.question = question.model_copy(
             update={
                 "over": {axis.key: str(axis) for axis in self.axes},
@@ -117,13 +129,18 @@ class Inquiry:
         alone = dataclasses.replace(request, methods={label: request.methods[label]})
         return declare_keys(alone, self.registry, self._arms)
 
+    def find_idle_keys(self, values: Cell, label: str) -> list[str]:
+        """The searched keys that neither the scenario nor this method takes."""
+        declared = self.declare_at(values, label)
+        return [axis.key for axis in self.axes if axis.key not in declared]
+
     def _request_at(self, values: Cell) -> Request:
         return dataclasses.replace(self._request, sweeps={k: [v] for k, v in values.items()})
 
     def _probe(
         self, domains: Mapping[str, Span | Sweep], sweeps: Mapping[str, list[Any]]
-    ) -> tuple[dict[str, Declared], str]:
-        """What the keys are, and the study's name, from the first point that can be planned."""
+    ) -> tuple[Cell, dict[str, Declared], str]:
+        """The first point that can be planned, what its keys are, and the study's name."""
         sweep_axes(sweeps, self.options.zip)
         cell = {key: own[0] for key, own in sweeps.items()}
         anywhere = self.options.model_copy(update={"exclude": []})
@@ -137,7 +154,7 @@ class Inquiry:
                 errors.append(error)
                 continue
             name = plan.config["study"] or plan.rows[0].arm.design.scenario.name
-            return declare_keys(request, self.registry, self._arms), name
+            return values, declare_keys(request, self.registry, self._arms), name
         raise errors[0]
 
     def _count_final(self, question: Question) -> int:

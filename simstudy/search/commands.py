@@ -28,16 +28,16 @@ def write_command(inquiry: Inquiry, label: str, values: Cell) -> str:
     keys: Cell = {key: given[key] for key in ("study", "scenario") if key in given}
     keys["methods"] = own
     declared = inquiry.declare_at(values, label)
-    for key, value in (asked.values | values).items():
-        if key in declared:
-            keys[declared[key].key] = value
+    keys |= {key: value for key, value in (asked.values | values).items() if key in declared}
     keys |= {key: given[key] for key in KEPT_OPTIONS if key in given}
     for key in ("precision", "independent_cells"):
         if getattr(asked.options, key) and key not in given:
             keys[key] = Options.model_fields[key].default
     keys["replications"] = inquiry.question.replications
     folders = [str(folder) for folder in inquiry.config_dirs]
-    words = [_as_word(inquiry, key, value) for key, value in keys.items()]
+    # Only Python takes `n` for `scenario.n`.
+    in_full = {key: own.key for key, own in declared.items()}
+    words = [_as_word(inquiry, in_full.get(key, key), value) for key, value in keys.items()]
     if all(words):
         return shlex.join(["simstudy", "run", *(f"--config-dir={f}" for f in folders), *words])
     keys |= {"config_dir": folders[0]} if folders else {}

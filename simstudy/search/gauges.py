@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from simstudy.analysis.searches import ERROR_RATES
 from simstudy.errors import StudyError, require_known
 from simstudy.search.evidence import Reading
 from simstudy.store.manifest import Question, Trial
@@ -20,6 +21,7 @@ WORST_AT = {
     ),
     "abs": ("bias", "relative_bias", "model_se_error_pct"),
 }
+ENDS = "lower", "upper"
 # N answers that all agree are given the error AGREEMENT / N, since a share of 0 or 1 has none.
 AGREEMENT = 2.5
 COUNTS = ("replications", "failed", "empty")
@@ -104,13 +106,18 @@ def _measure(record: Record, is_chosen: bool, question: Question, error: str) ->
 def _choose_measure(record: Record, question: Question) -> tuple[str, str | None, float]:
     """The measure's name, the direction in which it is bad, and what it is compared with."""
     if question.measure:
-        target = math.nan if question.target is None else question.target
-        return question.measure, question.direction, target
+        reference = math.nan if question.target is None else question.target
+        if question.direction == "abs" and question.measure.endswith("coverage"):
+            reference = 1 - record["alpha"]
+        elif question.direction == "abs" and question.measure in ERROR_RATES:
+            reference = record["alpha"]
+        return question.measure, question.direction, reference
     if not isinstance(stated := record.get("guarantee"), str):
         return "", None, math.nan
-    if record["guarantee_lower"] > 0:
-        return stated.partition(" ")[2], "min", record["guarantee_lower"]
-    return stated.partition(" ")[2], "max", record["guarantee_upper"]
+    name, lower, upper = stated.partition(" ")[2], *(record[f"guarantee_{e}"] for e in ENDS)
+    # An error rate that is promised from both sides is at fault when it is high.
+    is_error_rate = upper < 1 and name.removeprefix("measured_") in ERROR_RATES
+    return (name, "min", lower) if lower > 0 and not is_error_rate else (name, "max", upper)
 
 
 def _standard_error(record: Record, name: str, usable: int) -> float:

@@ -1,5 +1,6 @@
 """Saying where a search could not measure, or met failures."""
 
+import math
 from collections.abc import Sequence
 
 from simstudy.analysis.incidents import NUMBER
@@ -37,6 +38,8 @@ def _name_trouble(trial: Trial) -> str:
         return f"{'All' if trial.failed == trial.replications else 'Some'} replications failed"
     if trial.empty > (1 - LEAST_SHARE) * trial.replications:
         return "Almost nothing was selected"
+    if math.isnan(trial.value):
+        return f"There was no {trial.measure or 'guarantee'} to measure"
     return ""
 
 

@@ -139,7 +139,9 @@ HUNTS = {
 
 
 def search(scenario, methods, over, budget, settings):
-    results = simstudy.worst(scenario, methods, over=over, budget=budget, alpha=ALPHA, workers=1, **settings)
+    results = simstudy.worst(
+        scenario, methods, over=over, budget=budget, alpha=ALPHA, workers=1, **settings
+    )
     print(results)
     return results.summary.to_dict("records")
 

@@ -4,7 +4,7 @@ import known_searches as known
 import numpy as np
 import pytest
 from in_process import run_command
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 import simstudy
 from simstudy.config.overrides import Span
@@ -103,3 +103,34 @@ def test_a_measure_that_sits_on_its_target_has_no_solution():
 )
 def test_what_makes_a_range_whole(ends, annotation, default, is_whole):
     assert make_axis("x", Span(*ends), annotation, default).is_whole == is_whole
+
+
+def test_only_the_parameter_that_was_solved_for_is_shown_with_bars_that_suit_a_share():
+    @simstudy.batched
+    def pair(rng, size, n=10):
+        data = rng.normal(size=(2, size)) / n**0.5
+        return simstudy.Draw((0.5 + data[0], data[1]), {"a": 0.5, "b": 0.0}, known={"n": n})
+
+    @simstudy.batched
+    def both(data, known_n):
+        se = np.full_like(data[0], known_n**-0.5)
+        return simstudy.Estimates({"a": data[0], "b": data[1]}, {"a": se, "b": se})
+
+    keys = {"measure": "power", "target": 0.8, "budget": 4000, "workers": 1}
+    results = simstudy.solve(pair, both, over={"n": (2, 500)}, parameter="a", **keys)
+    assert results.summary["parameter"].tolist() == ["a"]
+    assert "power for a reaches 0.8" in repr(results)
+    last = simstudy.plot.numbers(simstudy.plot.profile(results)).sort_values("at").iloc[-1]
+    count = int(results.trials().query("n == 500")["replications"].sum())
+    wilson = stats.binomtest(count, count).proportion_ci(method="wilson")
+    np.testing.assert_allclose([last["low"], last["high"]], wilson)
+
+
+def test_a_percentage_and_a_key_that_a_method_lacks_are_refused():
+    def scaled(data, factor=1.0):
+        return simstudy.Estimates(data, factor)
+
+    with pytest.raises(simstudy.StudyError, match="between 0 and 1"):
+        simstudy.solve(known.clusters, known.z, over={"bias": (0, 1)}, target=94)
+    with pytest.raises(simstudy.StudyError, match="'z' does not take 'factor'"):
+        simstudy.solve(known.clusters, [scaled, known.z], over={"factor": (1, 2)}, target=0.9)

@@ -201,3 +201,42 @@ def test_bad_questions_are_refused(changes, message):
 def test_a_plain_run_points_an_interval_to_the_searches(tmp_path):
     done = run_command("run", *WORDS, "scenario.n=interval(3,300)", folder=tmp_path)
     assert done.returncode == 2 and "simstudy worst" in done.stderr
+
+
+def test_a_size_that_is_promised_from_both_sides_is_searched_upwards():
+    @simstudy.batched
+    def exact(data, alpha):
+        guarantee = simstudy.Guarantee(alpha, alpha, measure="rejection_rate")
+        return simstudy.PValues(2 * known.special.ndtr(-abs(data)), null=0.0, guarantee=guarantee)
+
+    row = simstudy.worst(known.clusters, exact, over=OVER, **QUICK).summary.iloc[0]
+    assert row["rejection_rate"] > 0.25 and row["verdict"] == "violated"
+
+
+@simstudy.batched
+def scaled(data, factor=1.0):
+    return simstudy.Estimates(data, np.full_like(data, factor))
+
+
+def test_a_key_that_a_method_does_not_take_is_no_part_of_its_point():
+    over = {"factor": (0.5, 2.0), "members": range(2, 200)}
+    results = simstudy.worst(known.clusters, [scaled, known.z], over=over, correlation=0.1, **QUICK)
+    assert results.summary["factor"].isna().tolist() == [False, True]
+    assert (results.summary["members"] > 120).all()
+    text = repr(results)
+    assert "z: coverage was worst at members=" in text and "and others" in text
+    assert "methods=z, correlation=0.1, members=" in text
+    drawn = simstudy.plot.numbers(simstudy.plot.profile(results))
+    assert set(drawn.query("method == 'z'")["key"]) == {"members"}
+
+
+def test_coverage_is_far_from_its_nominal_level_and_not_from_zero():
+    keys = {"over": {"factor": (0.5, 2.0)}, "measure": "coverage", "direction": "abs"}
+    results = simstudy.worst(known.clusters, scaled, **keys, **QUICK)
+    assert results.summary.loc[0, "factor"] < 0.6 and "its nominal level" in repr(results)
+
+
+def test_a_region_without_a_guarantee_is_reported():
+    over = {"effect": (0.0, 0.5), "n": (5, 50)}
+    results = simstudy.worst(known.two_samples, known.t_test, over=over, **QUICK)
+    assert results.summary.loc[0, "effect"] == 0 and "no guarantee to measure" in repr(results)
