@@ -27,6 +27,8 @@ Z = 1.959964
 # The gain in log likelihood at which a curve is taken to be rough, and the level for its teeth.
 ROUGH, TEETH = 4.0, 0.01
 FINE = 1001
+# A bracket of whole numbers that is no wider than this has little more to tell.
+SETTLED = 8
 REACHED, SEVERAL, UNDECIDED = "reached", "crossed several times", "undecided"
 
 
@@ -97,16 +99,24 @@ class _Curve:
         close = np.flatnonzero(np.abs(excess) < PROOF * np.sqrt(variance / usable.min()))
         if len(close) > 2 and _has_teeth(excess[close], self.noise[close]):
             self.first, self.last = min(self.first, close[0]), max(self.last, close[-1])
+        self.close = min([self.first, *close]) - 1, max([self.last, *close]) + 1
 
     def choose_places(self, count: int, number: int) -> FloatArray:
         """Where the next round goes. Its `number` shifts the places, so that they fill gaps."""
         if len(self.brackets) > 1 or not (self.brackets or len(self.doubts)):
-            shares = (np.arange(count) + (0.5 + 0.382 * number) % 1) / count
-            return np.interp(shares, [0, 1], self.places[[self.first, self.last]])
+            return self._spread(self.first, self.last, count, number)
         # Points beyond the bracket that are still in doubt may hide another crossing.
         doubts = self.doubts[(self.doubts < self.first) | (self.doubts > self.last)]
         doubts = doubts[np.argsort(self.evidence.usable[doubts], kind="stable")][: count // 4]
-        return np.append(_Fit(self).likely_places(count - len(doubts)), self.places[doubts])
+        others = self.places[doubts]
+        if self.axis.is_whole and self.values[self.last] - self.values[self.first] <= SETTLED:
+            # So steep a crossing may be one tooth of a saw, with others between the points tried.
+            others = np.append(others, self._spread(*self.close, count // 2, number))
+        return np.append(_Fit(self).likely_places(count - len(others)), others)
+
+    def _spread(self, first: int, last: int, count: int, number: int) -> FloatArray:
+        shares = (np.arange(count) + (0.5 + 0.382 * number) % 1) / count
+        return np.interp(shares, [0, 1], self.places.take([first, last], mode="clip"))
 
     def solve(self) -> Solution:
         excess, values = self.evidence.excess, self.values
