@@ -80,8 +80,8 @@ def _variances_at_event_rate(fit: LassoFit) -> FloatArray:
     eta, rate = fit.X @ _fit_all(fit.X, fit.y)[0], fit.y.mean()
     reach = np.abs(eta).max() + abs(logit(rate)) + 1
     eta += brentq(lambda shift: expit(eta + shift).mean() - rate, -reach, reach)
-    contrasts = full_contrasts(fit)
-    return np.vecdot(contrasts, factorise(fit.X, expit(eta) * expit(-eta)).solve(contrasts))
+    full = factorise(fit.X, expit(eta) * expit(-eta))
+    return np.array([contrast @ full.solve(contrast) for contrast in full_contrasts(fit)])
 
 
 def _selected_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:
