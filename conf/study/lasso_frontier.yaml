@@ -4,9 +4,9 @@ defaults:
       data_splitting, posi, scheffe, pairs, full_model, polyhedral_full_target]
 
 about: >-
-  The length of every valid interval, against the number of the five signals that its LASSO finds.
-  Carving is the shortest of the methods that set information aside, and the hybrid of those that
-  keep the LASSO on all the data.
+  Each valid method's median length is set against the number of the five signals that it selects.
+  Among the methods that hold back information from the selection, carving has the shortest
+  intervals. Among those that run the LASSO on all the data, the hybrid has.
 replications: 2000
 alpha: 0.1
 scenario:

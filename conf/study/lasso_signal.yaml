@@ -3,8 +3,8 @@ defaults:
   - override /methods: [naive, polyhedral, full_model, data_splitting, randomised_splitting, scheffe]
 
 about: >-
-  What each valid method pays in length as five signals in a correlated design grow from nothing
-  to eight standard errors.
+  Five signals in a correlated design grow from nothing to eight standard errors. The valid
+  methods keep their level throughout, and their intervals are longer than the naive ones.
 replications: 4000
 alpha: 0.1
 penalty: 1.5

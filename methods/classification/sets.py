@@ -24,9 +24,26 @@ BLOCK = 32_768
 
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)
 class CalibratedLabels(LabelSets):
-    """Label sets with the class `probabilities` and the score `quantile` behind them.
+    """`LabelSets` for one data set, with what they were made from.
 
-    `quantile` is one number, one for each class, or one for each test point as a column.
+    Attributes
+    ----------
+    mask : ndarray of bool
+        Whether each test point's set holds each class.
+    classes : ndarray
+        The label of each column.
+    probabilities : ndarray
+        The fitted probability of each class at each test point.
+    quantile : float or ndarray
+        The largest score that a set admits: one number, one for each class, or one for each test
+        point as a column.
+
+    Examples
+    --------
+    >>> x = np.arange(100.0)
+    >>> sets = conformal_labels(x, np.where(x < 50, "low", "high"), [5, 95], rng=1)
+    >>> sets.prediction.tolist()
+    ['low', 'high']
     """
 
     classes: LabelArray

@@ -34,9 +34,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class FittedSets(PredictionSets):
-    """Prediction sets with the point `prediction` at each test point, if the method has one.
+    """`PredictionSets` for one data set, with what the fit found.
 
-    `balance` is the covariate balance that estimated weights leave, and None without them.
+    Attributes
+    ----------
+    lower, upper : ndarray
+        The ends of the closed set at each test point.
+    prediction : ndarray or None
+        The point prediction at each test point, if the method has one.
+    balance : Balance or None
+        The covariate balance that estimated weights leave, if weights were estimated.
+
+    Examples
+    --------
+    >>> x = np.arange(40.0)
+    >>> sets = jackknife_interval(x, 2 * x + np.cos(x), [10, 20])
+    >>> sets.prediction.round()
+    array([20., 40.])
+    >>> sets.contains([20.5, 45.0])
+    array([ True, False])
     """
 
     prediction: FloatArray | None = field(default=None, kw_only=True)
@@ -52,7 +68,23 @@ class FittedSets(PredictionSets):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class CalibratedSets(FittedSets):
-    """Prediction sets with the score `quantile` behind them: one number, or one per test point."""
+    """`FittedSets` that were calibrated on held-out rows.
+
+    Attributes
+    ----------
+    lower, upper, prediction, balance
+        As for `FittedSets`.
+    quantile : float or ndarray
+        The largest score that a set admits. With weights or groups there is one for each test
+        point.
+
+    Examples
+    --------
+    >>> x = np.arange(100.0)
+    >>> sets = split_conformal(x, 2 * x + np.cos(x), [10, 20], rng=1)
+    >>> np.allclose(sets.upper, sets.prediction + sets.quantile)
+    True
+    """
 
     quantile: FloatArray | float = np.nan
 

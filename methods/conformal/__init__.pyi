@@ -1,4 +1,7 @@
 from .api import Absolute as Absolute
+from .api import Balance as Balance
+from .api import CalibratedSets as CalibratedSets
+from .api import FittedSets as FittedSets
 from .api import LocallyScaled as LocallyScaled
 from .api import OneSided as OneSided
 from .api import Quantiles as Quantiles

@@ -19,6 +19,7 @@ from simstudy.numerics.arrays import (
 from simstudy.numerics.features import FeaturesLike
 from simstudy.parameters import ALPHA
 
+from ..common.balance import Balance as Balance
 from ..common.calibration import CalibratedSets, FittedSets, calibrate, calibrate_split
 from ..common.defaults import LEARNER, QUANTILE_LEARNER
 from ..common.groups import Grouping, find_strata

@@ -173,10 +173,12 @@ class LabelSets(Answer):
         return pd.DataFrame(self.mask, self.index, self._columns(None))
 
     def contains(self, y: ArrayLike) -> BoolArray:
-        """Whether each point's set holds its label in `y`."""
+        """Whether each point's set holds its label in `y`. A class never seen is in no set."""
         require_index(self.index, y)
         labels = as_labels(y, "y", length=len(self.mask))
-        return self._look_up(self._find_columns(labels, None))
+        columns = self._find_columns(labels, None)
+        _refuse_misspelt(labels[columns < 0], self._columns(None))
+        return self._look_up(columns)
 
     def _columns(self, listed: LabelArray | None) -> LabelArray:
         if self.classes is not None or listed is None:
@@ -246,3 +248,13 @@ class LabelSets(Answer):
             **named_tallies(named),
             **pivot_tallies(pivots),
         }
+
+
+def _refuse_misspelt(unseen: LabelArray, classes: LabelArray) -> None:
+    """Counting such labels as misses would understate the coverage."""
+    spellings = {str(name).strip().casefold(): name for name in classes.tolist()}
+    for label in dict.fromkeys(unseen.tolist()):
+        if (name := spellings.get(str(label).strip().casefold())) is not None:
+            raise ValueError(
+                f"the label {label!r} differs from the class {name!r} only in case or spaces"
+            )

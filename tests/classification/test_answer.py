@@ -76,3 +76,11 @@ def test_booleans_are_columns_zero_and_one():
 def test_faults_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("label", ["Yes", "yes "])
+def test_a_misspelt_label_is_refused_but_a_new_one_is_a_miss(label):
+    sets = LabelSets([[True, True]] * 2, classes=["no", "yes"])
+    assert sets.contains(["yes", "maybe"]).tolist() == [True, False]
+    with pytest.raises(ValueError, match=f"'{label}' differs from the class 'yes'"):
+        sets.contains(["no", label])
