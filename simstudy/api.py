@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -21,9 +21,12 @@ from simstudy.store.output import replace_report
 from simstudy.store.spreadsheet import as_csv
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from simstudy.results import Results
 
 Choice = str | Callable[..., Any]
+Grid: TypeAlias = "Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Any]] | pd.DataFrame"
 
 
 def run(
@@ -31,7 +34,7 @@ def run(
     methods: Choice | Sequence[Choice] | Mapping[str, Choice | dict[str, Any]] | None = None,
     *,
     study: str | None = None,
-    grid: Mapping[str, Iterable[Any]] | None = None,
+    grid: Grid | None = None,
     output: str | Path | None = None,
     config_dir: str | Path | None = None,
     **settings: Any,
@@ -51,9 +54,9 @@ def run(
         method's parameters.
     study : str, optional
         The name of a study file, which the other arguments override.
-    grid : dict of list, optional
-        The values to sweep, which are crossed. A key is a parameter of the scenario or of the
-        methods, ``"alpha"`` or ``"seed"``.
+    grid : dict of list, DataFrame or list of dict, optional
+        The values to sweep. A key is a parameter of the scenario or of the methods, ``"alpha"`` or
+        ``"seed"``. The lists of a dict are crossed, whereas a table has one row for each cell.
     output : str or Path, optional
         The results folder. An earlier run in it is resumed. By default nothing is written.
     config_dir : str or Path, optional
@@ -217,16 +220,16 @@ def study_overrides(
     scenario: Any,
     methods: Any,
     study: Any,
-    grid: Mapping[str, Any] | None,
+    grid: Any,
     settings: dict[str, Any],
 ) -> dict[str, Any]:
     chosen = {"scenario": scenario, "methods": methods, "study": study}
     overrides = {key: value for key, value in chosen.items() if value is not None} | settings
     if is_pandas(grid) or (isinstance(grid, list) and any(isinstance(c, Mapping) for c in grid)):
-        raise StudyError(
-            "grid is a dict of the values to cross, as in grid={'n': [10, 100]}; for a table with "
-            "one row for each cell, give grid=table.to_dict('list') and zip=list(table)"
-        )
+        if "zip" in overrides:
+            raise StudyError("a table as grid already lists the cells, so leave out zip")
+        grid = _list_columns(grid)
+        overrides["zip"] = list(grid)
     swept = dict(grid or {})
     for key in overrides.keys() & swept.keys():
         raise StudyError(f"'{key}' is given both as a value and in the grid")
@@ -234,6 +237,21 @@ def study_overrides(
         if isinstance(overrides.get(key), list | tuple | np.ndarray):
             swept[key] = overrides.pop(key)
     return overrides | {key: _sweep(key, values) for key, values in swept.items()}
+
+
+def _list_columns(table: Any) -> dict[str, list[Any]]:
+    """The values of each key, from a DataFrame or a list of dicts with one row for each cell."""
+    import pandas as pd
+
+    # As objects, whole numbers stay whole beside real ones, and None stays apart from a gap.
+    cells = pd.DataFrame(table, dtype=object)
+    for key in cells.columns[cells.columns.duplicated()]:
+        raise StudyError(f"the grid has two columns called '{key}'")
+    columns = {str(key): values.tolist() for key, values in cells.items()}
+    for key, values in columns.items():
+        if any(value is not None and pd.isna(value) is True for value in values):
+            raise StudyError(f"the grid's column '{key}' has a missing value")
+    return columns
 
 
 def _sweep(key: str, values: Any) -> Sweep:

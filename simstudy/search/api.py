@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from simstudy.api import Choice, registry_of, study_overrides
+from simstudy.api import Choice, Grid, registry_of, study_overrides
 from simstudy.engine.progress import note
 from simstudy.search.asking import BUDGETS, Inquiry, read_question
 from simstudy.store.manifest import Question
@@ -153,7 +153,7 @@ def _ask(
     /,
     *,
     study: str | None = None,
-    grid: Mapping[str, Iterable[object]] | None = None,
+    grid: Grid | None = None,
     output: str | Path | None = None,
     config_dir: str | Path | None = None,
     **settings: object,

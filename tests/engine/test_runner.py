@@ -317,13 +317,15 @@ def test_a_fixed_design_follows_the_seed():
     assert results.summary["bias"].nunique() == 2
 
 
-def test_a_table_of_cells_is_told_how_to_be_a_grid():
+def test_a_table_as_the_grid_has_a_cell_for_each_row():
     table = pd.DataFrame({"n": [3, 3, 9], "half": [0.5, 1.0, 1.0]})
     for grid in (table, table.to_dict("records")):
-        with pytest.raises(StudyError, match=r"zip=list\(table\)"):
-            simstudy.run(normal, fixed, grid=grid)
-    options = {"grid": table.to_dict("list"), "zip": list(table), "replications": 3, "workers": 1}
-    assert simstudy.run(normal, fixed, **options).summary[list(table)].equals(table)
+        results = simstudy.run(normal, fixed, grid=grid, replications=3, workers=1)
+        assert results.summary[list(table)].equals(table)
+    with pytest.raises(StudyError, match="'half' has a missing value"):
+        simstudy.run(normal, fixed, grid=[{"n": 3, "half": 1.0}, {"n": 4}])
+    with pytest.raises(StudyError, match="two columns called 'n'"):
+        simstudy.run(normal, fixed, grid=table[["n", "n"]])
 
 
 def test_a_scenario_that_forgot_the_generator_is_told_so():
