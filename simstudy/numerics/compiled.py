@@ -8,7 +8,6 @@ import contextlib
 import functools
 import hashlib
 import logging
-import marshal
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -120,6 +119,12 @@ def _list_ingredients(value: object, names: tuple[str, ...], seen: set[object]) 
     if isinstance(value, tuple | list):
         yield repr((len(value), getattr(value, "_fields", None))).encode()
         parts = list(value)
+    elif isinstance(value, frozenset):
+        # Its order changes from one process to the next.
+        parts = sorted(value, key=repr)
+    elif isinstance(value, CodeType):
+        yield value.co_code + value.co_exceptiontable
+        parts = [value.co_consts, value.co_names, value.co_varnames, value.co_argcount]
     elif isinstance(value, np.ndarray):
         yield repr((value.dtype, value.shape)).encode() + value.tobytes()
     elif not isinstance(value, FunctionType | ModuleType) or is_versioned:
@@ -129,10 +134,9 @@ def _list_ingredients(value: object, names: tuple[str, ...], seen: set[object]) 
     elif (key := (value, names if isinstance(value, ModuleType) else ())) not in seen:
         seen.add(key)
         if isinstance(value, FunctionType):
-            # Later versions of the format also record which objects happen to be shared.
-            yield marshal.dumps(value.__code__, 2)
             names, namespace = _list_names(value.__code__), value.__globals__
-            parts = [value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ())]
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            parts = [value.__code__, value.__defaults__, *cells]
         else:
             namespace = vars(value)
         parts += [namespace[name] for name in names if name in namespace]

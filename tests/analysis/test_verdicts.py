@@ -178,7 +178,7 @@ def test_a_law_that_the_hits_refute_is_an_error(mean):
         )
     else:
         with pytest.raises(StudyError, match=r"do not follow their `law`.*0\.917.*held 0\.8"):
-            print(results)
+            print(results.summary)
 
 
 def test_built_in_methods_with_infinite_lengths_or_no_mean_length():

@@ -27,7 +27,7 @@ from middle import middle
 
 @compiled
 def outer(x):
-    return middle(x) + constants.SHIFT + constants.TABLE[1]
+    return middle(x) + constants.SHIFT + constants.TABLE[1:][0]
 """,
     "middle": f"{HEADER}import inner\n@compiled\ndef middle(x):\n    return inner.inner(x)\n",
     "inner": f"{HEADER}@compiled\ndef inner(x, times=1):\n    return 2 * x * times\n",
