@@ -32,6 +32,9 @@ LogisticEstimator = Literal["firth", "one_step"]
 
 # Where the log-odds have a larger sd, simulated 90% intervals for the full model cover 80% to 85%.
 WIDEST_LOG_ODDS = 6
+# The sum of pi (1 - pi) over the rows, for each column. With less, the classes are mostly separable
+# and Firth's estimate is mainly its prior, so that strong signals are covered as rarely as 15%.
+LEAST_INFORMATION = 0.5
 
 
 def find_dispersion(fit: LassoFit, sigma: Sigma, estimator: LogisticEstimator) -> float:
@@ -93,7 +96,8 @@ def _full_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:
     if len(fit.active) == 0:
         return np.empty(0), np.empty(0)
     (coef, inverse), contrasts = _fit_all(fit.X, fit.y), full_contrasts(fit)
-    if (fit.X @ coef).std() > WIDEST_LOG_ODDS:
+    eta = fit.X @ coef
+    if eta.std() > WIDEST_LOG_ODDS or expit(eta) @ expit(-eta) < LEAST_INFORMATION * len(coef):
         raise ValueError(
             "the full model nearly separates the two classes, so no interval for its coefficients "
             "keeps its level; use polyhedral, whose target is the selected model, or fewer columns"

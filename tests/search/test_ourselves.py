@@ -24,6 +24,8 @@ LINEAR = SPARSE | {
 }
 WIDE = LINEAR | {"n": (40, 100), "p": (100, 400), "noise": ["normal"]}
 LOGISTIC = SPARSE | {"n": (100, 1000), "strength": (0.0, 30.0), "penalty": [1.0, "auto"]}
+# The corner of those ranges in which the classes can nearly be separated, searched more closely.
+SEPARABLE = LOGISTIC | {"n": (100, 250), "p": (15, 30), "signals": (3, 5), "strength": (15.0, 30.0)}
 RARE = LOGISTIC | {"n": (300, 2000), "base_rate": (0.03, 0.3)}
 PAIRS = LINEAR | {"n": (100, 1000), "heteroscedasticity": (0.0, 1.0), "nonlinearity": (0.0, 1.0)}
 CONDITIONAL = ["polyhedral", "polyhedral_full_target", "sign_marginalised", "full_model"]
@@ -132,6 +134,7 @@ HUNTS = {
         {"sigma": "estimate"},
     ),
     "logistic": Hunt("sparse_logistic", BINARY, LOGISTIC, 20_000),
+    "separation": Hunt("sparse_logistic", BINARY, SEPARABLE, 10_000),
     "rare_events": Hunt("sparse_logistic", BINARY, RARE, 15_000, {"intercept": True}),
     "pairs": Hunt("sparse_linear", ["pairs"], PAIRS, 40_000),
     "bootstrap": Hunt("sparse_linear", ["pairs_bootstrap"], PAIRS, 8000),

@@ -120,3 +120,14 @@ def test_the_full_model_keeps_its_level_with_fewer_events_than_columns():
     )
     row = results.summary.iloc[0]
     assert row["failed"] == 0 and row["coverage"] > 0.9 - 3 * row["coverage_se"]
+
+
+@pytest.mark.parametrize("name", ["full_model", "polyhedral_full_target"])
+def test_the_full_model_is_refused_where_firths_prior_hides_the_separation(name):
+    """Firth's estimates of such signals are far too small, so that intervals cover 15% to 20%."""
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        X = rng.normal(size=(100, 30))
+        y = rng.random(100) < expit(3 * X[:, :5].sum(axis=1))
+        with pytest.raises(ValueError, match="nearly separates"):
+            getattr(selective, name)(X, y, family="logistic")
