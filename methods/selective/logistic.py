@@ -67,7 +67,8 @@ def firth_given_selected(fit: LassoFit, sigma: float) -> Truncated:
     """Firth's estimate in the full model, given only that its own variable is selected."""
     identify(fit)
     estimate, variance = _full_estimates(fit)
-    if fit.lasso.intercept:
+    if not np.ptp(fit.X, axis=0).all():
+        # A constant column is an intercept, whoever added it.
         variance = _variances_at_event_rate(fit)
     return outside_penalty(fit, estimate, variance, logistic_scores_when_left_out(fit), sigma)
 
