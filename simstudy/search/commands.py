@@ -1,5 +1,6 @@
 """The ordinary run that gives a search's final numbers again."""
 
+import functools
 import re
 import shlex
 from collections.abc import Mapping
@@ -74,5 +75,9 @@ def _as_python(value: object) -> str:
         return f"[{', '.join(map(_as_python, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key!r}: {_as_python(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, functools.partial):
+        named = [f"{key}={_as_python(item)}" for key, item in value.keywords.items()]
+        words = [*map(_as_python, [value.func, *value.args]), *named]
+        return f"functools.partial({', '.join(words)})"
     is_plain = value is None or isinstance(value, str | int | float | tuple | Path)
     return repr(value) if is_plain else str(display(value))

@@ -24,7 +24,8 @@ FOCUS = 0.5
 class Surrogate(ABC):
     """The `points` that count, at their `places` in the unit cube, with standardised `scores`.
 
-    A score is the excess less its standard error, so that few answers cannot win by noise.
+    A score is the excess less the usual standard error for its number of answers, so that a few
+    cannot win by noise. Its own error would count against a point where the method is erratic.
     """
 
     # How many random points are looked at for each one that is proposed.
@@ -40,9 +41,9 @@ class Surrogate(ABC):
         self.places = self._place(self.points)
         self.holes = self._place(sorted({point for point, _ in seen} - set(self.points)))
         # A few answers may agree by chance, so no variance is taken to be below the usual one.
-        errors = np.sqrt(np.maximum(evidence.variance, np.median(evidence.variance)) / self.usable)
-        self.scores, unit = _standardise(evidence.excess - errors)
-        self.errors = errors / unit
+        usual = np.median(evidence.variance)
+        self.scores, unit = _standardise(evidence.excess - np.sqrt(usual / self.usable))
+        self.errors = np.sqrt(np.maximum(evidence.variance, usual) / self.usable) / unit
         self.order = np.argsort(-self._fit(), kind="stable")
 
     @abstractmethod

@@ -1,3 +1,4 @@
+import functools
 import shlex
 
 import known_searches as known
@@ -8,6 +9,9 @@ from in_process import run_command
 
 import simstudy
 from simstudy.parameters import Proportion
+from simstudy.search.evidence import Reading
+from simstudy.search.space import Range
+from simstudy.search.surrogates import Trees
 from simstudy.testing import assert_coverage
 
 OVER = {"members": (2, 20), "correlation": (0.0, 0.2)}
@@ -240,3 +244,18 @@ def test_a_region_without_a_guarantee_is_reported():
     over = {"effect": (0.0, 0.5), "n": (5, 50)}
     results = simstudy.worst(known.two_samples, known.t_test, over=over, **QUICK)
     assert results.summary.loc[0, "effect"] == 0 and "no guarantee to measure" in repr(results)
+
+
+def test_the_printed_call_repeats_the_number_for_a_partial_method():
+    methods = {"narrow": functools.partial(scaled, factor=0.8)}
+    results = simstudy.worst(known.clusters, methods, over=OVER, budget=2000, seed=7, workers=1)
+    call = results.manifest.search.findings[0].command.removesuffix(")") + ", workers=1)"
+    again = eval(call, globals() | {"clusters": known.clusters})
+    assert again.summary.loc[0, "coverage"] == results.summary.loc[0, "coverage"]
+
+
+def test_erratic_points_are_not_passed_over():
+    """The measure and its spread both rise with x, and the spread rises faster."""
+    axes, rng = [Range("x", 0, 1, False)], np.random.default_rng(0)
+    seen = [((x,), Reading(0.1 * x, 0.01 + 0.15 * x**4, 16, 16)) for x in np.linspace(0, 1, 21)]
+    assert Trees(axes, seen, rng).ranked_points()[0] == (1,)
