@@ -1,5 +1,6 @@
 """The loop over a chunk's replications: draw, answer, score."""
 
+import functools
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -36,8 +37,6 @@ IN_BATCH, PLACE = 2**35, 2**36
 
 # Steps and slots (an arm's place in the job, or DRAWING) that crashed or hung, and how.
 Lost = Mapping[tuple[int, int], str]
-
-_called_roles: set[str] = set()
 
 
 class Budget:
@@ -188,9 +187,10 @@ class Replicator:
 
     def _time_call(self, slot: int, began: float) -> float:
         """With the shared work that it was spared. A first call loads code, and is not timed."""
-        if self.roles[slot] in _called_roles:
-            return perf_counter() - began + current.saved
-        _called_roles.add(self.roles[slot])
+        seconds, called = perf_counter() - began + current.saved, _called_roles()
+        if self.roles[slot] in called:
+            return seconds
+        called.add(self.roles[slot])
         return float("nan")
 
     def _note_draw(self, replication: int, draw: Draw) -> None:
@@ -214,3 +214,9 @@ class Replicator:
             text += " (counted once for each batch)" if step & IN_BATCH else ""
             for recorder in self.recorders if slot == DRAWING else [self.recorders[slot]]:
                 recorder.warn(step % IN_BATCH, text)
+
+
+@functools.cache
+def _called_roles() -> set[str]:
+    """In a cache, since a worker empties those between runs."""
+    return set()

@@ -223,7 +223,9 @@ def _listen_to_numba(compiled: set[str]) -> None:
 def _is_filled_lazily(then: dict[str, object], name: str, value: object) -> bool:
     """Submodules and what `__getattr__` offers join a module later; a class may keep a blank."""
     if name in then:
-        return then[name] is None and "__spec__" not in then
+        # From Python 3.15, `lazy import` leaves one until the name is first used.
+        is_placeholder = type(then[name]).__name__ == "lazy_import"
+        return is_placeholder or (then[name] is None and "__spec__" not in then)
     return isinstance(value, ModuleType) or "__getattr__" in then
 
 
