@@ -46,7 +46,8 @@ def worst(
         A column of the summary. By default the search follows the shortfall from each method's
         own guarantee, which is one of coverage unless the method states another or is a test.
     direction : {"min", "max", "abs"}, optional
-        Whether the measure is bad when low, high or far from 0, if its name does not tell.
+        Whether the measure is bad when low, high or far from 0, if its name does not tell. For
+        coverage and error rates, "abs" means far from the nominal level.
     parameter : str, optional
         One of several named parameters. By default the worst of them counts.
     **settings
