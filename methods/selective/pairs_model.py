@@ -139,8 +139,14 @@ def _leave_out(
 
 
 def _sandwich_df(fit: LassoFit, size: int) -> float:
-    """A sandwich variance is as noisy as a pooled one from a third of the rows, if x is normal."""
-    return max((len(fit.y) - size) / 3, 1.0)
+    """A sandwich variance is as noisy as a pooled one from a third of the rows, if x is normal.
+
+    With a binary response it rests on the rows of the rarer class, which may be fewer still.
+    """
+    y, df = fit.y, (len(fit.y) - size) / 3
+    if (y * y == y).all():
+        df = min(df, float(min(y.sum(), len(y) - y.sum())) - 1)
+    return max(df, 1.0)
 
 
 def _checked_sd(variance: FloatArray, per_unit: FloatArray, residuals: FloatArray) -> FloatArray:

@@ -131,3 +131,13 @@ def test_the_full_model_is_refused_where_firths_prior_hides_the_separation(name)
         y = rng.random(100) < expit(3 * X[:, :5].sum(axis=1))
         with pytest.raises(ValueError, match="nearly separates"):
             getattr(selective, name)(X, y, family="logistic")
+
+
+def test_a_sandwich_on_ten_events_keeps_its_level():
+    """With a third of the rows as its degrees of freedom, the coverage here is below 0.87."""
+    design = {"n": 300, "p": 2, "base_rate": 0.03, "intercept": True}
+    results = simstudy.run(
+        "sparse_logistic", "chosen_target", alpha=0.1, replications=3000, workers=1, **design
+    )
+    row = results.summary.iloc[0]
+    assert abs(row["coverage"] - 0.9) < 3 * row["coverage_se"]
