@@ -26,15 +26,10 @@ from .full_targets import (
 from .lasso_fit import LassoFit
 from .noise import Sigma, is_estimated
 from .penalty import as_positive
+from .separation import score_limits_of_overlap
 from .truncated import Truncated
 
 LogisticEstimator = Literal["firth", "one_step"]
-
-# Where the log-odds have a larger sd, simulated 90% intervals for the full model cover 80% to 85%.
-WIDEST_LOG_ODDS = 6
-# The sum of pi (1 - pi) over the rows, for each column. With less, the classes are mostly separable
-# and Firth's estimate is mainly its prior, so that strong signals are covered as rarely as 15%.
-LEAST_INFORMATION = 0.5
 
 
 def find_dispersion(fit: LassoFit, sigma: Sigma, estimator: LogisticEstimator) -> float:
@@ -60,7 +55,8 @@ def firth_law(
     estimate, variance = _full_estimates(fit) if full else _selected_estimates(fit)
     sd = sigma * np.sqrt(variance)
     # An offset is a change in the score times the sd.
-    return Truncated(estimate, sd, law.offsets * (sd / law.sd)[:, None, None])
+    law = Truncated(estimate, sd, law.offsets * (sd / law.sd)[:, None, None])
+    return _given_overlap(fit, law, sigma) if full else law
 
 
 def firth_given_selected(fit: LassoFit, sigma: float) -> Truncated:
@@ -70,7 +66,17 @@ def firth_given_selected(fit: LassoFit, sigma: float) -> Truncated:
     if not np.ptp(fit.X, axis=0).all():
         # A constant column is an intercept, whoever added it.
         variance = _variances_at_event_rate(fit)
-    return outside_penalty(fit, estimate, variance, logistic_scores_when_left_out(fit), sigma)
+    law = outside_penalty(fit, estimate, variance, logistic_scores_when_left_out(fit), sigma)
+    return _given_overlap(fit, law, sigma) if len(fit.active) else law
+
+
+def _given_overlap(fit: LassoFit, law: Truncated, sigma: float) -> Truncated:
+    """The law of a full model's estimates, also given that the classes overlap enough."""
+    (coef, inverse), contrasts = _fit_all(fit.X, fit.y), full_contrasts(fit)
+    covariances = contrasts @ inverse
+    directions = covariances / np.vecdot(covariances, contrasts)[:, None]
+    limits = score_limits_of_overlap(fit.X, coef, directions) * law.sd[:, None] / sigma**2
+    return law._replace(offsets=law.offsets.clip(limits[:, None, :1], limits[:, None, 1:]))
 
 
 def _variances_at_event_rate(fit: LassoFit) -> FloatArray:
@@ -97,12 +103,6 @@ def _full_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:
     if len(fit.active) == 0:
         return np.empty(0), np.empty(0)
     (coef, inverse), contrasts = _fit_all(fit.X, fit.y), full_contrasts(fit)
-    eta = fit.X @ coef
-    if eta.std() > WIDEST_LOG_ODDS or expit(eta) @ expit(-eta) < LEAST_INFORMATION * len(coef):
-        raise ValueError(
-            "the full model nearly separates the two classes, so no interval for its coefficients "
-            "keeps its level; use polyhedral, whose target is the selected model, or fewer columns"
-        )
     return contrasts @ coef, np.vecdot(contrasts @ inverse, contrasts)
 
 

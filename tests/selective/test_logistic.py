@@ -58,9 +58,11 @@ def test_the_event_limits_the_same_scores_as_for_one_step(name):
         for estimator in ("firth", "one_step")
     )
     assert (abs(firth.sd / one_step.sd - 1) > 0.01).all()
-    assert_allclose(
-        offsets(firth) / firth[["sd"]].to_numpy(), offsets(one_step) / one_step[["sd"]].to_numpy()
-    )
+    # Further out, the full model's check on separation may limit the score first.
+    near = (abs(offsets(one_step)) < 8) | (name == "polyhedral")
+    scores = [(offsets(table) / table[["sd"]].to_numpy())[near] for table in (firth, one_step)]
+    assert near.mean() > 0.7
+    assert_allclose(*scores)
 
 
 def test_the_full_model_excludes_the_scores_that_a_refit_would_not_select():
@@ -131,6 +133,19 @@ def test_the_full_model_is_refused_where_firths_prior_hides_the_separation(name)
         y = rng.random(100) < expit(3 * X[:, :5].sum(axis=1))
         with pytest.raises(ValueError, match="nearly separates"):
             getattr(selective, name)(X, y, family="logistic")
+
+
+@pytest.mark.parametrize("name", ["full_model", "polyhedral_full_target"])
+@pytest.mark.parametrize("intercept", [False, True])
+def test_the_samples_that_pass_the_check_on_separation_keep_their_level(name, intercept):
+    """Two samples in three are refused. Intervals that ignore that cover 0.76 in the others."""
+    design = {"n": 300, "p": 3, "signals": 2, "strength": 80, "intercept": intercept}
+    results = simstudy.run(
+        "sparse_logistic", name, alpha=0.1, replications=1500, workers=1, **design
+    )
+    row = results.summary.iloc[0]
+    assert 750 < row["failed"] < 1250
+    assert abs(row["coverage"] - 0.9) < 3 * row["coverage_se"]
 
 
 def test_a_sandwich_on_ten_events_keeps_its_level():
