@@ -35,7 +35,8 @@ def timed(workload: Workload) -> Timing:
     study = workload.study | {"workers": 1}
     with open_session(study, registry_of(None), bare_names=True) as session, threadpool_limits(1):
         arms = [row.arm for row in session.plan.rows]
-        # The trial also takes the start-up: imports, and loading compiled code.
+        # The first trial takes the start-up: imports, and loading or compiling code.
+        session.dispatcher.trial(arms, 0.2)
         _, trial = session.dispatcher.trial(arms, 0.2)
         count = max(
             LEAST_REPLICATIONS, int(ROUND_SECONDS / trial.seconds * (trial.stop - trial.start))
