@@ -10,22 +10,29 @@ import simstudy
 
 STORED = Path(__file__).parent / "stored_runs"
 FOLDERS = sorted(STORED.glob("format_?"))
-ANSWERS = sorted((STORED / "format_1_answers").iterdir())
-# What has been corrected since a folder was written: in all of them, and in some.
+ANSWERS = sorted(STORED.glob("format_?_answers/*"))
+SEARCHES = sorted(STORED.glob("format_?_searches/*"))
+# What has been corrected since format 1 was written: in all of its folders, and in some.
 CORRECTED = ["coverage_low", "coverage_high", "verdict"]
 ALSO_CORRECTED = {"estimates": ["power", "power_se"], "one_test": ["guarantee"]}
+
+
+def name_of(folder):
+    return folder.relative_to(STORED).as_posix()
 
 
 def load_and_compare(folder):
     results, written = simstudy.load(folder), pd.read_csv(folder / "summary.csv")
     found = pd.read_csv(io.StringIO(results.summary.to_csv(index=False)))
-    kept = written.columns.difference(CORRECTED + ALSO_CORRECTED.get(folder.name, []))
+    kept = written.columns
+    if name_of(folder).startswith("format_1"):
+        kept = kept.difference(CORRECTED + ALSO_CORRECTED.get(folder.name, []))
     pd.testing.assert_frame_equal(found[kept], written[kept], rtol=1e-9)
     assert (found["verdict"] == "violated").equals(written["verdict"] == "violated")
     return results, written
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", FOLDERS, ids=name_of)
 def test_a_stored_run_opens_whole(folder, tmp_path):
     results, written = load_and_compare(folder)
     assert results.failures["count"].sum() == written["failed"].sum() > 0
@@ -34,11 +41,11 @@ def test_a_stored_run_opens_whole(folder, tmp_path):
     assert results.curve(1, "coverage_by_half")["value"].mean() == pytest.approx(
         written["coverage"][1]
     )
-    assert results.example(1)["answer.upper"][0] == results.example(1)["data"].max()
+    assert results.example(1)["answer.upper"].flat[0] == results.example(1)["data"].max()
     assert results.report(tmp_path).exists()
 
 
-@pytest.mark.parametrize("folder", ANSWERS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", ANSWERS, ids=name_of)
 def test_every_kind_of_answer_is_summarised_checked_and_reported(folder, tmp_path):
     results, _ = load_and_compare(folder)
     assert results.check() == []
@@ -47,8 +54,17 @@ def test_every_kind_of_answer_is_summarised_checked_and_reported(folder, tmp_pat
     assert list((tmp_path / "figures").iterdir()) and list((tmp_path / "tables").iterdir())
 
 
-def test_the_stored_runs_hold_every_kind_of_answer():
-    kinds = {str(simstudy.load(folder).example(0)["kind"]) for folder in ANSWERS}
+@pytest.mark.parametrize("folder", SEARCHES, ids=name_of)
+def test_a_stored_search_opens_whole(folder, tmp_path):
+    results, _ = load_and_compare(folder)
+    trials = pd.read_csv(io.StringIO(results.trials().to_csv(index=False)))
+    pd.testing.assert_frame_equal(trials, pd.read_csv(folder / "trials.csv"))
+    assert "budget of 2,000" in results.report(tmp_path).read_text(encoding="utf-8")
+
+
+def test_format_1_is_stored_with_every_kind_of_answer():
+    folders = STORED.glob("format_1_answers/*")
+    kinds = {str(simstudy.load(folder).example(0)["kind"]) for folder in folders}
     assert kinds == {"Intervals", "PredictionSets", "PValues", "Bands"}
     assert simstudy.load(STORED / "format_1_answers/estimates").example(1)["kind"] == "Estimates"
 
