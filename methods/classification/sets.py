@@ -5,6 +5,7 @@ from functools import partial
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from simstudy.answers.labels import LabelSets
 from simstudy.contracts.labels import Classification, LabelArray, find_classes
@@ -54,6 +55,15 @@ class CalibratedLabels(LabelSets):
     def prediction(self) -> LabelArray:
         """The likeliest label of each test point."""
         return self.classes[self.probabilities.argmax(axis=1)]
+
+    def __str__(self) -> str:
+        return str(self._tabulate())
+
+    def _repr_html_(self) -> str | None:
+        return self._tabulate()._repr_html_()
+
+    def _tabulate(self) -> pd.DataFrame:
+        return pd.DataFrame({"prediction": self.prediction, "labels": self.labels()}, self.index)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -65,6 +65,12 @@ class FittedSets(PredictionSets):
             table.insert(0, "prediction", self.prediction)
         return table
 
+    def __str__(self) -> str:
+        return str(self.to_frame())
+
+    def _repr_html_(self) -> str | None:
+        return self.to_frame()._repr_html_()
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class CalibratedSets(FittedSets):

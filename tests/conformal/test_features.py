@@ -383,3 +383,5 @@ def test_sets_make_a_table_that_joins_their_test_points(function):
     assert list(table) == ["x", "prediction", "lower", "upper", "length"]
     expected = [sets.prediction, sets.lower, sets.upper, sets.upper - sets.lower]
     assert_allclose(table.iloc[:, 1:].T, expected)
+    assert str(sets).split()[:5] == ["prediction", "lower", "upper", "length", "2"]
+    assert sets._repr_html_().count("<td>") == 12
