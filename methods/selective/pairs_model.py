@@ -143,9 +143,9 @@ def _sandwich_df(fit: LassoFit, size: int) -> float:
 
     With a binary response it rests on the rows of the rarer class, which may be fewer still.
     """
-    y, df = fit.y, (len(fit.y) - size) / 3
-    if (y * y == y).all():
-        df = min(df, float(min(y.sum(), len(y) - y.sum())) - 1)
+    df, (_, counts) = (len(fit.y) - size) / 3, np.unique(fit.y, return_counts=True)
+    if len(counts) == 2:
+        df = min(df, float(counts.min()) - 1)
     return max(df, 1.0)
 
 
