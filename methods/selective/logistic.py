@@ -31,6 +31,10 @@ from .truncated import Truncated
 
 LogisticEstimator = Literal["firth", "one_step"]
 
+# The check's limits are approximate. One that came nearer than so many sd would throw the whole
+# interval far beyond the estimate.
+NEAREST_LIMIT = 0.1
+
 
 def find_dispersion(fit: LassoFit, sigma: Sigma, estimator: LogisticEstimator) -> float:
     """Sigma: 1, or as given, or from the full model's Pearson residuals."""
@@ -76,7 +80,8 @@ def _given_overlap(fit: LassoFit, law: Truncated, sigma: float) -> Truncated:
     covariances = contrasts @ inverse
     directions = covariances / np.vecdot(covariances, contrasts)[:, None]
     limits = score_limits_of_overlap(fit.X, coef, directions) * law.sd[:, None] / sigma**2
-    return law._replace(offsets=law.offsets.clip(limits[:, None, :1], limits[:, None, 1:]))
+    low, high = np.minimum(limits[:, 0], -NEAREST_LIMIT), np.maximum(limits[:, 1], NEAREST_LIMIT)
+    return law._replace(offsets=law.offsets.clip(low[:, None, None], high[:, None, None]))
 
 
 def _variances_at_event_rate(fit: LassoFit) -> FloatArray:

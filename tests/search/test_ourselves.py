@@ -30,8 +30,6 @@ RARE = LOGISTIC | {"n": (300, 2000), "base_rate": (0.03, 0.3)}
 PAIRS = LINEAR | {"n": (100, 1000), "heteroscedasticity": (0.0, 1.0), "nonlinearity": (0.0, 1.0)}
 CONDITIONAL = ["polyhedral", "polyhedral_full_target", "sign_marginalised", "full_model"]
 BINARY = [*CONDITIONAL, "chosen_target", "data_splitting", "pairs", "probit_target"]
-FULL = ["full_model", "polyhedral_full_target"]
-SUBMODEL = [name for name in BINARY if name not in FULL]
 RANDOMISED = ["carving", "randomised_splitting"]
 STREAMS = ["stationary_stream", "drifting_stream", "jumping_stream", "noise_stream"]
 SHIFT = {"n": (100, 1000), "n_test": (20, 200), "p": (1, 20), "shift": (-4.0, 4.0)}
@@ -135,8 +133,8 @@ HUNTS = {
         10_000,
         {"sigma": "estimate"},
     ),
-    "logistic": Hunt("sparse_logistic", SUBMODEL, LOGISTIC, 20_000),
-    "separation": Hunt("sparse_logistic", SUBMODEL, SEPARABLE, 10_000),
+    "logistic": Hunt("sparse_logistic", BINARY, LOGISTIC, 20_000),
+    "separation": Hunt("sparse_logistic", BINARY, SEPARABLE, 10_000),
     "rare_events": Hunt("sparse_logistic", BINARY, RARE, 15_000, {"intercept": True}),
     "pairs": Hunt("sparse_linear", ["pairs"], PAIRS, 40_000),
     "bootstrap": Hunt("sparse_linear", ["pairs_bootstrap"], PAIRS, 8000),
@@ -162,17 +160,6 @@ def bound_shortfall(row):
 def test_no_default_is_found_far_below_its_guarantee(name):
     rows = search(*HUNTS[name])
     assert [row["method"] for row in rows if not bound_shortfall(row) < TOLERANCE] == []
-
-
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="where many samples are refused as nearly separated, the rest understate the signal",
-)
-@pytest.mark.parametrize("method", FULL)
-def test_the_logistic_full_model_near_separation(method):
-    (row,) = search("sparse_logistic", [method], LOGISTIC, 20_000, {})
-    assert bound_shortfall(row) < TOLERANCE
 
 
 def test_the_failure_of_the_one_step_logistic_estimate_is_found():

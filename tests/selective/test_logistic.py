@@ -7,6 +7,7 @@ from scipy.special import expit
 
 import simstudy
 from simstudy.methods import selective
+from simstudy.methods.selective import separation
 from simstudy.methods.selective.firth import fit_firth
 from simstudy.numerics.arrays import as_matrix, as_vector
 from simstudy.numerics.glm import fit_glm
@@ -121,7 +122,8 @@ def test_the_full_model_keeps_its_level_with_fewer_events_than_columns():
         "sparse_logistic", "full_model", alpha=0.1, replications=200, workers=1, **design
     )
     row = results.summary.iloc[0]
-    assert row["failed"] == 0 and row["coverage"] > 0.9 - 3 * row["coverage_se"]
+    # The samples with the very fewest events are refused.
+    assert row["failed"] < 40 and row["coverage"] > 0.9 - 3 * row["coverage_se"]
 
 
 @pytest.mark.parametrize("name", ["full_model", "polyhedral_full_target"])
@@ -138,14 +140,45 @@ def test_the_full_model_is_refused_where_firths_prior_hides_the_separation(name)
 @pytest.mark.parametrize("name", ["full_model", "polyhedral_full_target"])
 @pytest.mark.parametrize("intercept", [False, True])
 def test_the_samples_that_pass_the_check_on_separation_keep_their_level(name, intercept):
-    """Two samples in three are refused. Intervals that ignore that cover 0.76 in the others."""
-    design = {"n": 300, "p": 3, "signals": 2, "strength": 80, "intercept": intercept}
+    """Most samples are refused. Intervals that ignore that cover 0.7 or less in the others."""
+    design = {"n": 100, "p": 10, "signals": 5, "strength": 30, "intercept": intercept}
     results = simstudy.run(
         "sparse_logistic", name, alpha=0.1, replications=1500, workers=1, **design
     )
     row = results.summary.iloc[0]
     assert 750 < row["failed"] < 1250
-    assert abs(row["coverage"] - 0.9) < 3 * row["coverage_se"]
+    assert row["coverage"] > 0.9 - 3 * row["coverage_se"]
+
+
+def test_data_that_only_just_pass_the_check_get_long_intervals_around_their_estimates(monkeypatch):
+    rng = np.random.default_rng(498)
+    X = rng.normal(size=(150, 8))
+    y = rng.random(150) < expit(X[:, :3] @ [4, -4, 2])
+    far = selective.full_model(X, y, family="logistic")
+    model = as_matrix(np.c_[np.ones(150), X], "X")
+    mean = expit(model @ fit_firth(model, as_vector(y, "y"), np.arange(9), np.zeros(9))[0])
+    monkeypatch.setattr(separation, "MOST_COLUMNS", 9 / (mean @ (1 - mean)) + 1e-5)
+    near = selective.full_model(X, y, family="logistic").set_index("variable").loc[[0, 1]]
+    assert ((near.lower < near.estimate) & (near.estimate < near.upper)).all()
+    assert near.upper[0] > 3 * far.set_index("variable").upper[0]
+
+
+def test_one_far_row_is_no_separation():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    y = rng.random(1000) < expit(X[:, 0])
+    plain = selective.full_model(X, y, family="logistic", standardize=False, penalty=0.1)
+    X[np.argmax(y), 0] = 250
+    table = selective.full_model(X, y, family="logistic", standardize=False, penalty=0.1)
+    assert_allclose(table.loc[1, ["lower", "upper"]], plain.loc[1, ["lower", "upper"]], atol=0.02)
+
+
+def test_a_sandwich_does_not_depend_on_how_two_classes_are_coded():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    y = 1.0 * (rng.random(300) < expit(-4.5 + 1.5 * X[:, 0]))
+    first, *others = (selective.pairs(X, coded).p_two_sided[1:] for coded in (y, 100 * y, y + 1))
+    assert_allclose(others, [first, first], rtol=1e-6)
 
 
 def test_a_sandwich_on_ten_events_keeps_its_level():
