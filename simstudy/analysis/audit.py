@@ -68,5 +68,6 @@ def evidence(subject: str, record: dict[Any, Any]) -> str:
     measure = str(record.get("guarantee")).partition(" ")[2]
     if measure not in record:
         return ""
-    bounds = f"[{record['guarantee_lower']:.4g}, {record['guarantee_upper']:.4g}]"
+    lower, upper = record["guarantee_lower"], record["guarantee_upper"]
+    bounds = f"{lower:.4g}" if lower == upper else f"[{lower:.4g}, {upper:.4g}]"
     return f" ({measure} {record[measure]:.4f}, se {record[f'{measure}_se']:.4f}, against {bounds})"
