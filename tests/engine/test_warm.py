@@ -97,16 +97,17 @@ def test_built_in_methods_leave_their_worker_warm():
     def report(data, alpha):
         return Intervals(0.0, 1.0, extras={"pid": os.getpid()})
 
-    def run(scenario, methods):
-        assert not simstudy.run(scenario, methods, replications=1, workers=1).summary.failed.any()
+    def run_both():
+        for study in ("heteroscedastic", ["split", "cqr"]), ("lasso_null", "polyhedral"):
+            assert not simstudy.run(*study, replications=1, workers=1).summary.failed.any()
 
     def find_worker():
         return simstudy.run(normal, report, replications=1, workers=1).summary["pid"].item()
 
-    run("heteroscedastic", ["split", "cqr"])
+    # Compiling can make a worker too large to be kept, so it is done first.
+    run_both()
     pid = find_worker()
-    run("heteroscedastic", ["split", "cqr"])
-    run("lasso_null", "polyhedral")
+    run_both()
     assert find_worker() == pid
 
 

@@ -170,7 +170,7 @@ def test_one_far_row_is_no_separation():
     plain = selective.full_model(X, y, family="logistic", standardize=False, penalty=0.1)
     X[np.argmax(y), 0] = 250
     table = selective.full_model(X, y, family="logistic", standardize=False, penalty=0.1)
-    assert_allclose(table.loc[1, ["lower", "upper"]], plain.loc[1, ["lower", "upper"]], atol=0.02)
+    assert_allclose(table[["lower", "upper"]].loc[1], plain[["lower", "upper"]].loc[1], atol=0.02)
 
 
 def test_a_sandwich_does_not_depend_on_how_two_classes_are_coded():
