@@ -13,6 +13,7 @@ import pytest
 
 import simstudy
 from simstudy import Draw, Intervals
+from simstudy.engine.processes.handle import close_workers
 
 PROBE = """
 import os, sys
@@ -97,17 +98,18 @@ def test_built_in_methods_leave_their_worker_warm():
     def report(data, alpha):
         return Intervals(0.0, 1.0, extras={"pid": os.getpid()})
 
-    def run_both():
-        for study in ("heteroscedastic", ["split", "cqr"]), ("lasso_null", "polyhedral"):
-            assert not simstudy.run(*study, replications=1, workers=1).summary.failed.any()
+    def run(scenario, methods):
+        assert not simstudy.run(scenario, methods, replications=1, workers=1).summary.failed.any()
 
     def find_worker():
         return simstudy.run(normal, report, replications=1, workers=1).summary["pid"].item()
 
-    # Compiling can make a worker too large to be kept, so it is done first.
-    run_both()
+    # A worker from another test may be retired for what that test imported into it.
+    close_workers()
+    run("heteroscedastic", ["split", "cqr"])
     pid = find_worker()
-    run_both()
+    run("heteroscedastic", ["split", "cqr"])
+    run("lasso_null", "polyhedral")
     assert find_worker() == pid
 
 
