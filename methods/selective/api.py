@@ -189,9 +189,6 @@ def polyhedral_full_target(
     -----
     X must have full column rank. Otherwise this is as `polyhedral`.
 
-    With Firth's estimate, a logistic full model that nearly separates the classes is an error, and
-    the intervals are also conditional on passing that check.
-
     References
     ----------
     Lee, Sun, Sun and Taylor (2016), Annals of Statistics 44, 907-927.
@@ -243,9 +240,6 @@ def full_model(
     X must have full column rank. The other assumptions are those of `polyhedral`. For the
     logistic family, coefficients near 0 are covered more often than the level says. With Firth's
     estimate and an intercept, v is taken at fitted probabilities whose mean is the share of events.
-
-    With Firth's estimate, a logistic full model that nearly separates the classes is an error, and
-    the intervals are also conditional on passing that check.
 
     References
     ----------
@@ -597,7 +591,8 @@ def data_splitting(
         from the held-out residuals for the Gaussian.
     estimator : {"firth", "mle"}
         The estimate for the logistic family. "mle" is biased away from 0, and undercovers, when
-        the coefficients are large and many columns are selected.
+        the coefficients are large and many columns are selected. With "firth", held-out rows that
+        are nearly separated are an error, and the intervals are conditional on passing that check.
     $level
     $penalty
     $lasso

@@ -13,7 +13,8 @@ from .firth import fit_firth
 from .lasso_fit import LassoFit, ModelMatrix
 from .noise import NoiseLevel, Sigma, is_estimated, refuse_exact_fit
 from .penalty import as_positive
-from .truncated import t_point
+from .separation import given_overlap
+from .truncated import Truncated, t_point
 
 HeldOutEstimator = Literal["firth", "mle"]
 
@@ -38,12 +39,13 @@ class Student(NamedTuple):
 
 def fit_classically(
     matrix: ModelMatrix, y: FloatArray, fit: LassoFit, sigma: Sigma, estimator: HeldOutEstimator
-) -> tuple[Student, NoiseLevel]:
+) -> tuple[Student | Truncated, NoiseLevel]:
     """What `lm` or `glm` prints for the selected columns on these rows, or else Firth's fit."""
     X, columns = matrix.X[:, fit.active], fit.active
+    is_firth = fit.logistic and estimator == "firth" and len(columns) > 0
     if len(columns) == 0:
         coef, inverse = np.empty(0), np.empty((0, 0))
-    elif fit.logistic and estimator == "firth":
+    elif is_firth:
         coef, inverse = fit_firth(matrix.X, y, columns, np.zeros(len(columns)))
     elif fit.logistic or y is not fit.y:
         coef, inverse, *_ = fit_glm(X, y, fit.lasso.link)
@@ -58,7 +60,11 @@ def fit_classically(
     else:
         noise = NoiseLevel(as_positive(sigma, "sigma"))
     sd = noise.sigma * np.sqrt(matrix.variances(inverse, columns))
-    return Student(matrix.uncentre(coef, columns), sd, noise.df), noise
+    estimate = matrix.uncentre(coef, columns)
+    if not is_firth:
+        return Student(estimate, sd, noise.df), noise
+    law = Truncated(estimate, sd, np.tile([-math.inf, math.inf], (len(sd), 1, 1)), noise.df)
+    return given_overlap(law, matrix, columns, (coef, inverse), columns, noise.sigma), noise
 
 
 def pearson_sigma(

@@ -21,7 +21,9 @@ sigma : float, "estimate" or "plug_in", optional
     "estimator": """\
 estimator : {"firth", "one_step"}
     The estimate for the logistic family. "one_step" is one Newton step from the LASSO, as in
-    Taylor and Tibshirani (2018). It undercovers badly if the coefficients are large.""",
+    Taylor and Tibshirani (2018). It undercovers badly if the coefficients are large. With
+    "firth", a model that nearly separates the classes is an error, and the intervals are also
+    conditional on passing that check.""",
     "small_sample": """\
 small_sample : bool
     In the pairs model, use a truncated t law, and leave-one-out residuals (HC3) in the sandwich.

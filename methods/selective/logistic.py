@@ -26,14 +26,10 @@ from .full_targets import (
 from .lasso_fit import LassoFit
 from .noise import Sigma, is_estimated
 from .penalty import as_positive
-from .separation import score_limits_of_overlap
+from .separation import given_overlap
 from .truncated import Truncated
 
 LogisticEstimator = Literal["firth", "one_step"]
-
-# The check's limits are approximate. One that came nearer than so many sd would throw the whole
-# interval far beyond the estimate.
-NEAREST_LIMIT = 0.1
 
 
 def find_dispersion(fit: LassoFit, sigma: Sigma, estimator: LogisticEstimator) -> float:
@@ -56,11 +52,17 @@ def firth_law(
     law = one_step_law(fit, sigma)
     if len(fit.active) == 0:
         return law
-    estimate, variance = _full_estimates(fit) if full else _selected_estimates(fit)
+    if full:
+        columns, firth = np.arange(len(fit.coef)), _fit_all(fit.X, fit.y)
+        estimate, variance = _full_estimates(fit)
+    else:
+        columns, firth = fit.active, fit_firth(fit.X, fit.y, fit.active, fit.refit)
+        estimate = fit.matrix.uncentre(firth[0], columns)
+        variance = fit.matrix.variances(firth[1], columns)
     sd = sigma * np.sqrt(variance)
     # An offset is a change in the score times the sd.
     law = Truncated(estimate, sd, law.offsets * (sd / law.sd)[:, None, None])
-    return _given_overlap(fit, law, sigma) if full else law
+    return given_overlap(law, fit.matrix, columns, firth, fit.active, sigma)
 
 
 def firth_given_selected(fit: LassoFit, sigma: float) -> Truncated:
@@ -71,17 +73,10 @@ def firth_given_selected(fit: LassoFit, sigma: float) -> Truncated:
         # A constant column is an intercept, whoever added it.
         variance = _variances_at_event_rate(fit)
     law = outside_penalty(fit, estimate, variance, logistic_scores_when_left_out(fit), sigma)
-    return _given_overlap(fit, law, sigma) if len(fit.active) else law
-
-
-def _given_overlap(fit: LassoFit, law: Truncated, sigma: float) -> Truncated:
-    """The law of a full model's estimates, also given that the classes overlap enough."""
-    (coef, inverse), contrasts = _fit_all(fit.X, fit.y), full_contrasts(fit)
-    covariances = contrasts @ inverse
-    directions = covariances / np.vecdot(covariances, contrasts)[:, None]
-    limits = score_limits_of_overlap(fit.X, coef, directions) * law.sd[:, None] / sigma**2
-    low, high = np.minimum(limits[:, 0], -NEAREST_LIMIT), np.maximum(limits[:, 1], NEAREST_LIMIT)
-    return law._replace(offsets=law.offsets.clip(low[:, None, None], high[:, None, None]))
+    if len(fit.active) == 0:
+        return law
+    columns, firth = np.arange(len(fit.coef)), _fit_all(fit.X, fit.y)
+    return given_overlap(law, fit.matrix, columns, firth, fit.active, sigma)
 
 
 def _variances_at_event_rate(fit: LassoFit) -> FloatArray:
@@ -97,11 +92,6 @@ def _variances_at_event_rate(fit: LassoFit) -> FloatArray:
     eta += brentq(lambda shift: expit(eta + shift).mean() - rate, -reach, reach)
     full = factorise(fit.X, expit(eta) * expit(-eta))
     return np.array([contrast @ full.solve(contrast) for contrast in full_contrasts(fit)])
-
-
-def _selected_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:
-    coef, inverse = fit_firth(fit.X, fit.y, fit.active, fit.refit)
-    return fit.matrix.uncentre(coef, fit.active), fit.matrix.variances(inverse, fit.active)
 
 
 def _full_estimates(fit: LassoFit) -> tuple[FloatArray, FloatArray]:

@@ -141,10 +141,11 @@ def test_tiny_tied_samples_give_a_sound_table_or_a_cause(name, family):
             assert any(low < row.estimate < high for low, high in row.truncation)
 
 
-def test_separated_classes_have_firths_estimate_but_no_other(data):
+def test_separated_classes_are_refused(data):
     X, _ = data
     logistic = functools.partial(selective.polyhedral, X, X[:, 0] > 0, family="logistic")
-    assert 0 < logistic().set_index("variable").lower[0] < 10
+    with pytest.raises(ValueError, match=r"nearly separates.*more rows"):
+        logistic()
     with pytest.raises(ValueError, match="separate the two classes"):
         logistic(estimator="one_step")
 

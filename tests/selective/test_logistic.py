@@ -28,7 +28,7 @@ def offsets(table):
     return (np.vstack(table.truncation) - table[["estimate"]].to_numpy()) / table[["sd"]].to_numpy()
 
 
-@pytest.mark.parametrize("counts", [(7, 3, 2, 9), (10, 0, 0, 10), (1, 0, 40, 1)])
+@pytest.mark.parametrize("counts", [(7, 3, 2, 9), (10, 0, 3, 10), (1, 0, 40, 1)])
 def test_in_a_two_by_two_table_it_adds_a_half_to_each_cell(counts):
     x, y = np.repeat([1, 1, 0, 0], counts), np.repeat([1, 0, 1, 0], counts)
     a, b, c, d = np.add(counts, 0.5)
@@ -59,8 +59,8 @@ def test_the_event_limits_the_same_scores_as_for_one_step(name):
         for estimator in ("firth", "one_step")
     )
     assert (abs(firth.sd / one_step.sd - 1) > 0.01).all()
-    # Further out, the full model's check on separation may limit the score first.
-    near = (abs(offsets(one_step)) < 8) | (name == "polyhedral")
+    # Further out, the check on separation may limit the score first.
+    near = abs(offsets(one_step)) < 8
     scores = [(offsets(table) / table[["sd"]].to_numpy())[near] for table in (firth, one_step)]
     assert near.mean() > 0.7
     assert_allclose(*scores)
@@ -147,6 +147,18 @@ def test_the_samples_that_pass_the_check_on_separation_keep_their_level(name, in
     )
     row = results.summary.iloc[0]
     assert 750 < row["failed"] < 1250
+    assert row["coverage"] > 0.9 - 3 * row["coverage_se"]
+
+
+@pytest.mark.parametrize("name", ["polyhedral", "sign_marginalised", "data_splitting"])
+def test_a_selected_model_that_nearly_separates_the_classes_keeps_its_level(name):
+    """Without the check these cover 0.72, 0.71 and 0.37."""
+    design = {"n": 50, "p": 5, "signals": 2, "strength": 57, "penalty": "auto", "intercept": True}
+    results = simstudy.run(
+        "sparse_logistic", name, alpha=0.1, replications=1000, workers=1, **design
+    )
+    row = results.summary.iloc[0]
+    assert 0 < row["failed"] < 1000
     assert row["coverage"] > 0.9 - 3 * row["coverage_se"]
 
 
